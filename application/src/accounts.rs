@@ -18,13 +18,13 @@ use crate::{
     audit::Audit,
     catalog::LiveCatalog,
     fault::granted,
-    own::Own,
     ports::{AccountStore, Entropy, Passwords},
+    self_service::SelfService,
 };
 
 pub struct Accounts {
     pub accounts: Arc<dyn AccountStore>,
-    pub own: Arc<Own>,
+    pub self_service: Arc<SelfService>,
     pub catalog: Arc<LiveCatalog>,
     pub audit: Arc<Audit>,
     pub passwords: Arc<dyn Passwords>,
@@ -95,7 +95,9 @@ impl Accounts {
         email: &Email,
         request: &KeyRequest,
     ) -> Verdict<Secret, AccountRefusal> {
-        self.own.issue_key(by.person(), &granted!(self.find(by, email).await?), request).await
+        self.self_service
+            .issue_key(by.person(), &granted!(self.find(by, email).await?), request)
+            .await
     }
 
     pub async fn keys(&self, by: &Admin, email: &Email) -> Verdict<Vec<ApiKey>, AccountRefusal> {
@@ -108,7 +110,10 @@ impl Accounts {
         email: &Email,
         id: ApiKeyId,
     ) -> Verdict<bool, AccountRefusal> {
-        self.own.end_key(by.person(), &granted!(self.find(by, email).await?), id).await.map(Ok)
+        self.self_service
+            .end_key(by.person(), &granted!(self.find(by, email).await?), id)
+            .await
+            .map(Ok)
     }
 
     pub async fn has_admin(&self) -> Result<bool> {

@@ -14,15 +14,15 @@ use postern_domain::{
 };
 
 use crate::{
-    Result, Verdict, audit::Audit, catalog::LiveCatalog, fault::granted, keys::KeyRing,
-    oauth::find_client, ports::GrantStore, settings::LiveSettings,
+    Result, Verdict, audit::Audit, catalog::LiveCatalog, fault::granted, oauth::find_client,
+    ports::GrantStore, settings::LiveSettings, signing_keys::SigningKeys,
 };
 
 pub struct Administer {
     pub settings: Arc<LiveSettings>,
     pub catalog: Arc<LiveCatalog>,
     pub grants: Arc<dyn GrantStore>,
-    pub keys: Arc<KeyRing>,
+    pub keys: Arc<SigningKeys>,
     pub audit: Arc<Audit>,
 }
 

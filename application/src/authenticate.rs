@@ -12,9 +12,9 @@ use postern_domain::{
 use crate::{
     Result, Verdict,
     fault::granted,
-    keys::KeyRing,
     ports::{AccountStore, Clock, GrantStore},
     settings::LiveSettings,
+    signing_keys::SigningKeys,
     upkeep::LastUse,
 };
 
@@ -28,7 +28,7 @@ pub struct Authenticate {
     pub base: PublicUrl,
     pub accounts: Arc<dyn AccountStore>,
     pub grants: Arc<dyn GrantStore>,
-    pub keys: Arc<KeyRing>,
+    pub keys: Arc<SigningKeys>,
     pub last_use: Arc<LastUse>,
     pub settings: Arc<LiveSettings>,
     pub clock: Arc<dyn Clock>,

@@ -8,13 +8,13 @@ pub mod audit;
 pub mod authenticate;
 pub mod catalog;
 pub mod connections;
-pub mod keys;
 pub mod oauth;
-pub mod own;
 pub mod ports;
 pub mod runs;
+pub mod self_service;
 pub mod settings;
 pub mod sign_in;
+pub mod signing_keys;
 pub mod tools;
 pub mod upkeep;
 

@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Fault, Result, Verdict,
     fault::granted,
-    keys::KeyRing,
     ports::{
         AccountStore, Clock, Entropy, IdentityProvider, Passwords, ProviderAttempt, RateLimiter,
         Vault,
     },
+    signing_keys::SigningKeys,
 };
 
 const ATTEMPT_SECONDS: i64 = 15 * 60;
@@ -64,7 +64,7 @@ pub struct SignIn {
     pub accounts: Arc<dyn AccountStore>,
     pub passwords: Arc<dyn Passwords>,
     pub limiter: Arc<dyn RateLimiter>,
-    pub keys: Arc<KeyRing>,
+    pub keys: Arc<SigningKeys>,
     pub vault: Arc<dyn Vault>,
     pub entropy: Arc<dyn Entropy>,
     pub clock: Arc<dyn Clock>,

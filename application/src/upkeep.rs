@@ -11,16 +11,16 @@ use uuid::Uuid;
 use crate::{
     Result,
     audit::Audit,
-    keys::KeyRing,
     ports::{Clock, UpkeepStore, Vault},
     settings::LiveSettings,
+    signing_keys::SigningKeys,
     snapshot::locked,
 };
 
 pub struct Upkeep {
     pub upkeep: Arc<dyn UpkeepStore>,
     pub settings: Arc<LiveSettings>,
-    pub keys: Arc<KeyRing>,
+    pub keys: Arc<SigningKeys>,
     pub audit: Arc<Audit>,
     pub vault: Arc<dyn Vault>,
     pub clock: Arc<dyn Clock>,

@@ -10,10 +10,8 @@ use crate::{
     audit::Audit,
     authenticate::Authenticate,
     catalog::LiveCatalog,
-    connections::{Connect, Keyring, Registry},
-    keys::KeyRing,
+    connections::{Connect, Registry, UpstreamCredentials},
     oauth::{Authorize, Clients, Devices, Register, Tokens},
-    own::Own,
     ports::{
         AccountStore, AuditLog, Background, Browsers, Clock, ConfigStore, ConnectionStore, Entropy,
         Environment, GrantStore, IdentityProvider, KeyedCallStore, Passwords, PinStore,
@@ -21,9 +19,11 @@ use crate::{
         Web,
     },
     runs::{ReadRuns, RunTools, Worker, WriteRuns},
+    self_service::SelfService,
     settings::{Gate, LiveSettings},
     sign_in::SignIn,
-    tools::{CallLimits, Directory, Execute, Once, Pins, Proxy, Targets, Workbench},
+    signing_keys::SigningKeys,
+    tools::{CallLimits, Directory, Execute, Idempotency, Pins, Proxy, Targets, Workbench},
     upkeep::{LastUse, Upkeep},
 };
 
@@ -58,11 +58,11 @@ pub struct Ports {
 pub struct UseCases {
     pub settings: Arc<LiveSettings>,
     pub catalog: Arc<LiveCatalog>,
-    pub keys: Arc<KeyRing>,
+    pub keys: Arc<SigningKeys>,
     pub gate: Arc<Gate>,
     pub accounts: Arc<Accounts>,
     pub administer: Arc<Administer>,
-    pub own: Arc<Own>,
+    pub self_service: Arc<SelfService>,
     pub upkeep: Arc<Upkeep>,
     pub last_use: Arc<LastUse>,
     pub devices: Arc<Devices>,
@@ -115,14 +115,20 @@ impl UseCases {
         } = ports;
         let settings = Arc::new(LiveSettings::new(config.clone(), clock.clone()));
         let catalog = Arc::new(LiveCatalog::new(config.clone(), vault.clone(), clock.clone()));
-        let keys =
-            Arc::new(KeyRing::new(config, signer, vault.clone(), entropy.clone(), clock.clone()));
+        let keys = Arc::new(SigningKeys::new(
+            config,
+            signer,
+            vault.clone(),
+            entropy.clone(),
+            clock.clone(),
+        ));
         let last_use = Arc::new(LastUse::new(upkeep.clone(), clock.clone()));
 
         let authenticate =
             shared!(Authenticate { base, accounts, grants, keys, last_use, settings, clock });
         let audit = shared!(Audit { audit_log, clock });
-        let own = shared!(Own { accounts, grants, last_use, audit, entropy, clock });
+        let self_service =
+            shared!(SelfService { accounts, grants, last_use, audit, entropy, clock });
         let clients = shared!(Clients { grants, web, limiter, clock });
         let read_runs = shared!(ReadRuns { base, runs, catalog, authenticate, clock });
         let write_runs = shared!(WriteRuns {
@@ -140,14 +146,21 @@ impl UseCases {
         let run_tools = shared!(RunTools { read_runs, write_runs });
         let targets = Arc::new(Targets::new(catalog.clone(), environment.clone()));
         let registry = shared!(Registry { connections, web, vault });
-        let keyring =
-            shared!(Keyring { connections, targets, registry, background, vault, entropy, clock });
+        let upstream_credentials = shared!(UpstreamCredentials {
+            connections,
+            targets,
+            registry,
+            background,
+            vault,
+            entropy,
+            clock
+        });
         let connect = shared!(Connect {
             base,
             connections,
             targets,
             registry,
-            keyring,
+            upstream_credentials,
             authenticate,
             limiter,
             audit,
@@ -159,17 +172,17 @@ impl UseCases {
         let directory = Arc::new(Directory::new(
             targets.clone(),
             upstreams.clone(),
-            keyring.clone(),
+            upstream_credentials.clone(),
             pins.clone(),
         ));
         let limits = Arc::new(CallLimits::new(settings.clone(), limiter.clone()));
-        let once = shared!(Once { keyed_calls, vault, entropy, clock });
+        let idempotency = shared!(Idempotency { keyed_calls, vault, entropy, clock });
         let execute = shared!(Execute {
             directory,
             upstreams,
             browsers,
-            keyring,
-            once,
+            upstream_credentials,
+            idempotency,
             limits,
             run_tools,
             authenticate,
@@ -179,7 +192,7 @@ impl UseCases {
         let proxy = shared!(Proxy {
             base,
             targets,
-            keyring,
+            upstream_credentials,
             limits,
             authenticate,
             audit,
@@ -190,7 +203,14 @@ impl UseCases {
         });
         Self {
             gate: shared!(Gate { settings, limiter }),
-            accounts: shared!(Accounts { accounts, own, catalog, audit, passwords, entropy }),
+            accounts: shared!(Accounts {
+                accounts,
+                self_service,
+                catalog,
+                audit,
+                passwords,
+                entropy
+            }),
             administer: shared!(Administer { settings, catalog, grants, keys, audit }),
             upkeep: shared!(Upkeep { upkeep, settings, keys, audit, vault, clock }),
             devices: shared!(Devices {
@@ -203,7 +223,7 @@ impl UseCases {
                 entropy,
                 clock
             }),
-            own,
+            self_service,
             last_use,
             sign_in: shared!(SignIn {
                 base,
@@ -228,7 +248,7 @@ impl UseCases {
                 runner,
                 catalog,
                 settings,
-                keyring,
+                upstream_credentials,
                 environment,
                 clock
             }),

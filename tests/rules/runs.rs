@@ -11,7 +11,7 @@ use postern_domain::{
     access::{Admin, UserChange},
     audit::AuditFilter,
     id::RunId,
-    runs::{Actor, Door, Event, Refusal, Report, run_tool},
+    runs::{Actor, Event, Refusal, Report, RunApi, run_tool},
 };
 use postern_tests::{
     fakes::MockRunner,
@@ -44,7 +44,7 @@ impl Launched {
         listener: Option<&dyn Listener>,
     ) -> Result<Value, Refusal> {
         let (spec, arguments) =
-            (run_tool(Door::Mcp, tool).unwrap(), serde_json::from_value(arguments).unwrap());
+            (run_tool(RunApi::Mcp, tool).unwrap(), serde_json::from_value(arguments).unwrap());
         let verdict =
             self.world.cases.run_tools.call(&self.actor, spec, arguments, listener).await.unwrap();
         verdict.map(|output| output.value().clone())

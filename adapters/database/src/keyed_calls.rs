@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use postern_application::{Result, ports::KeyedCallStore};
 use postern_domain::{
     secret::Digest,
-    tools::idempotency::{KeyedCall, Turn},
+    tools::idempotency::{ClaimOutcome, KeyedCall},
 };
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, Condition, EntityTrait, IntoActiveModel, QueryFilter,
@@ -21,15 +21,15 @@ use crate::{
 
 #[async_trait]
 impl KeyedCallStore for Database {
-    async fn claim(&self, call: &KeyedCall) -> Result<Turn> {
+    async fn claim(&self, call: &KeyedCall) -> Result<ClaimOutcome> {
         // Retries that wait for the first call poll, and must not fill the pool by queueing for its lock.
         let turn = call.meet(stored(&self.reader, &call.key).await?);
-        if matches!(turn, Turn::Wait | Turn::Replay(_)) {
+        if matches!(turn, ClaimOutcome::Wait | ClaimOutcome::Replay(_)) {
             return Ok(turn);
         }
         let step = self.lock(&call.key.0).await?;
         let turn = call.meet(stored(&step, &call.key).await?);
-        if turn == Turn::Call {
+        if turn == ClaimOutcome::Call {
             put(&step, row(call)).await?;
         }
         step.commit().await.db()?;

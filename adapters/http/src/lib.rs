@@ -69,7 +69,7 @@ pub fn server(
             .app_data(observer.clone())
             .app_data(Data::from(cases.accounts.clone()))
             .app_data(Data::from(cases.administer.clone()))
-            .app_data(Data::from(cases.own.clone()))
+            .app_data(Data::from(cases.self_service.clone()))
             .app_data(Data::from(cases.audit.clone()))
             .app_data(Data::from(cases.directory.clone()))
             .app_data(Data::from(cases.pins.clone()))

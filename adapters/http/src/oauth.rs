@@ -7,8 +7,8 @@ use actix_web::{
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use postern_application::{
-    keys::KeyRing,
     oauth::{Devices, Register, Tokens},
+    signing_keys::SigningKeys,
 };
 use postern_domain::{
     access::Endpoint,
@@ -54,7 +54,7 @@ async fn server_metadata(McpOn(on): McpOn, site: Data<Site>) -> HttpResponse {
     HttpResponse::Ok().json(metadata::authorization_server(&site.base, &on.settings))
 }
 
-async fn jwks(_: McpOn, keys: Data<KeyRing>) -> Answer {
+async fn jwks(_: McpOn, keys: Data<SigningKeys>) -> Answer {
     Ok(HttpResponse::Ok().json(keys.jwks().await?))
 }
 

@@ -19,7 +19,7 @@ use async_trait::async_trait;
 use openapi::Described;
 pub use openapi::read_description;
 use personal::Sessions;
-use postern_application::ports::{Acting, UpstreamError, Upstreams};
+use postern_application::ports::{UpstreamCredential, UpstreamError, Upstreams};
 use postern_domain::{
     JsonObject,
     catalog::{Target, Transport},
@@ -75,7 +75,7 @@ impl Connections {
     async fn list(
         &self,
         integration: &str,
-        acting: Option<Acting>,
+        acting: Option<UpstreamCredential>,
         patient: bool,
     ) -> Result<Arc<Listing>, UpstreamError> {
         match self.get(integration)? {
@@ -105,7 +105,7 @@ impl Upstreams for Connections {
     async fn listing_at_hand(
         &self,
         integration: &str,
-        acting: Option<Acting>,
+        acting: Option<UpstreamCredential>,
     ) -> Result<Arc<Listing>, UpstreamError> {
         self.list(integration, acting, false).await
     }
@@ -113,7 +113,7 @@ impl Upstreams for Connections {
     async fn listing(
         &self,
         integration: &str,
-        acting: Option<Acting>,
+        acting: Option<UpstreamCredential>,
     ) -> Result<Arc<Listing>, UpstreamError> {
         self.list(integration, acting, true).await
     }
@@ -123,7 +123,7 @@ impl Upstreams for Connections {
         integration: &str,
         tool: &str,
         arguments: JsonObject,
-        acting: Option<Acting>,
+        acting: Option<UpstreamCredential>,
     ) -> Result<UpstreamReply, UpstreamError> {
         match self.get(integration)? {
             Served::Shared(upstream) => {

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use postern_application::ports::{Acting, UpstreamError, Web};
+use postern_application::ports::{UpstreamCredential, UpstreamError, Web};
 use postern_domain::{
     JsonObject,
     catalog::{Target, Transport},
@@ -91,7 +91,7 @@ impl Described {
         &self,
         tool: &str,
         arguments: &JsonObject,
-        acting: Option<Acting>,
+        acting: Option<UpstreamCredential>,
     ) -> Result<UpstreamReply, UpstreamError> {
         let loaded = self.loaded(true).await?;
         let operation =

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use postern_application::ports::{Acting, UpstreamError};
+use postern_application::ports::{UpstreamCredential, UpstreamError};
 use postern_domain::{catalog::Target, id::UserId};
 use tokio::{runtime::Handle, time::Instant};
 
@@ -15,7 +15,7 @@ use crate::supervisor::{LastListing, Upstream};
 const IDLE_FOR: Duration = Duration::from_secs(300);
 
 struct Session {
-    acting: Acting,
+    acting: UpstreamCredential,
     upstream: Arc<Upstream>,
     used: Instant,
 }
@@ -47,7 +47,7 @@ impl Sessions {
     }
 
     /// A new credential gets a new session. Calls under way keep the old one until they end.
-    pub fn of(&self, acting: Option<Acting>) -> Result<Arc<Upstream>, UpstreamError> {
+    pub fn of(&self, acting: Option<UpstreamCredential>) -> Result<Arc<Upstream>, UpstreamError> {
         let (acting, mut open) = (acting.ok_or(UpstreamError::Unauthorized)?, self.open());
         let upstream = match open.remove(&acting.user) {
             Some(session) if session.acting == acting => session.upstream,

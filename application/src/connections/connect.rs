@@ -15,7 +15,7 @@ use postern_domain::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Keyring, Registry, registry::upstream};
+use super::{Registry, UpstreamCredentials, registry::upstream};
 use crate::{
     Result, Verdict,
     audit::Audit,
@@ -50,7 +50,7 @@ pub struct Connect {
     pub connections: Arc<dyn ConnectionStore>,
     pub targets: Arc<Targets>,
     pub registry: Arc<Registry>,
-    pub keyring: Arc<Keyring>,
+    pub upstream_credentials: Arc<UpstreamCredentials>,
     pub authenticate: Arc<Authenticate>,
     pub limiter: Arc<dyn RateLimiter>,
     pub audit: Arc<Audit>,
@@ -193,9 +193,9 @@ impl Connect {
             let name = integration.name.as_str();
             let usable = |found: &&Connection| {
                 found.integration == name
-                    && served
-                        .target(name)
-                        .is_ok_and(|target| self.keyring.open(found, &target).is_some())
+                    && served.target(name).is_ok_and(|target| {
+                        self.upstream_credentials.open(found, &target).is_some()
+                    })
             };
             Account {
                 integration: name.into(),

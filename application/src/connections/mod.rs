@@ -1,11 +1,11 @@
 //! Connecting users' own accounts, and using them.
 
 mod connect;
-mod keyring;
+mod credentials;
 mod registry;
 
 pub use connect::{Account, Connect, Next};
-pub use keyring::Keyring;
+pub use credentials::UpstreamCredentials;
 pub use registry::Registry;
 
 /// For a request to an authorization server.

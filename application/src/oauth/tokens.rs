@@ -17,8 +17,8 @@ use super::find_client;
 use crate::{
     Verdict,
     fault::granted,
-    keys::KeyRing,
     ports::{Clock, Entropy, GrantStore},
+    signing_keys::SigningKeys,
 };
 
 #[derive(Serialize)]
@@ -34,7 +34,7 @@ pub struct TokenReply {
 pub struct Tokens {
     pub base: PublicUrl,
     pub grants: Arc<dyn GrantStore>,
-    pub keys: Arc<KeyRing>,
+    pub keys: Arc<SigningKeys>,
     pub entropy: Arc<dyn Entropy>,
     pub clock: Arc<dyn Clock>,
 }

@@ -8,7 +8,7 @@ use postern_domain::{
     id::{AttemptId, UserId},
     tools::{
         Held, Listing,
-        idempotency::{KeyedCall, Turn},
+        idempotency::{ClaimOutcome, KeyedCall},
     },
 };
 
@@ -36,7 +36,7 @@ pub trait ConnectionStore: Send + Sync {
 #[async_trait]
 pub trait KeyedCallStore: Send + Sync {
     /// Applies [`KeyedCall::meet`] under the key's lock.
-    async fn claim(&self, call: &KeyedCall) -> Result<Turn>;
+    async fn claim(&self, call: &KeyedCall) -> Result<ClaimOutcome>;
 
     /// Renews or finishes the holder's call, unless it is finished.
     async fn update(&self, call: &KeyedCall) -> Result<()>;

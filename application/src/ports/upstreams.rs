@@ -42,7 +42,7 @@ impl UpstreamError {
 
 /// A user, and the header of their own account at an integration.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Acting {
+pub struct UpstreamCredential {
     pub user: UserId,
     pub header: (String, Secret),
 }
@@ -56,14 +56,14 @@ pub trait Upstreams: Send + Sync {
     async fn listing_at_hand(
         &self,
         integration: &str,
-        acting: Option<Acting>,
+        acting: Option<UpstreamCredential>,
     ) -> Result<Arc<Listing>, UpstreamError>;
 
     /// The tools, after waiting for a connection up to the integration's timeout.
     async fn listing(
         &self,
         integration: &str,
-        acting: Option<Acting>,
+        acting: Option<UpstreamCredential>,
     ) -> Result<Arc<Listing>, UpstreamError>;
 
     /// Never retried, since the call may have had its effect.
@@ -72,7 +72,7 @@ pub trait Upstreams: Send + Sync {
         integration: &str,
         tool: &str,
         arguments: JsonObject,
-        acting: Option<Acting>,
+        acting: Option<UpstreamCredential>,
     ) -> Result<UpstreamReply, UpstreamError>;
 }
 

@@ -15,7 +15,7 @@ use postern_domain::{
 use crate::{
     Result,
     catalog::LiveCatalog,
-    connections::Keyring,
+    connections::UpstreamCredentials,
     ports::{Clock, Environment, Job, RunStore, StepCommand, StepRunner, Task},
     settings::LiveSettings,
 };
@@ -30,7 +30,7 @@ pub struct Worker {
     pub runner: Arc<dyn StepRunner>,
     pub catalog: Arc<LiveCatalog>,
     pub settings: Arc<LiveSettings>,
-    pub keyring: Arc<Keyring>,
+    pub upstream_credentials: Arc<UpstreamCredentials>,
     pub environment: Arc<dyn Environment>,
     pub clock: Arc<dyn Clock>,
 }
@@ -84,7 +84,8 @@ impl Worker {
         let personal =
             self.settings.get().await.is_ok_and(|settings| settings.user_credentials_enabled);
         if let (Task::Deliver(..), true, Ok(url)) = (&job.task, personal, job.url.parse()) {
-            let Ok(own) = self.keyring.for_repository(run.head.user, &url).await else {
+            let Ok(own) = self.upstream_credentials.for_repository(run.head.user, &url).await
+            else {
                 let why = "The launcher's own connection to the forge does not work. They can connect it again.";
                 return Report {
                     failure: Some(FailureKind::DeliveryFailed.because(why)),

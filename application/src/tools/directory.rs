@@ -10,7 +10,7 @@ use postern_domain::{
     access::{Access, Caller},
     catalog::{Integration, Target, Transport},
     id::UserId,
-    runs::{Door, RUNS_INTEGRATION, run_listing, run_tool},
+    runs::{RUNS_INTEGRATION, RunApi, run_listing, run_tool},
     tools::{Failure, FieldPath, Listing, SearchIndex, Tool, ToolSpec, browser, meta::Search},
 };
 use serde_json::{Value, json};
@@ -18,10 +18,10 @@ use serde_json::{Value, json};
 use super::not_run;
 use crate::{
     Result,
-    connections::{Account, Keyring},
+    connections::{Account, UpstreamCredentials},
     ports::Upstreams,
     snapshot::locked,
-    tools::{Pins, Served, Targets},
+    tools::{Pins, ResolvedCatalog, Targets},
 };
 
 /// Users with different connections search different sets of tools.
@@ -38,10 +38,10 @@ pub(super) struct Found {
 pub struct Directory {
     targets: Arc<Targets>,
     upstreams: Arc<dyn Upstreams>,
-    keyring: Arc<Keyring>,
+    upstream_credentials: Arc<UpstreamCredentials>,
     pins: Arc<Pins>,
     /// What the upstreams were last told of.
-    told: Mutex<Arc<Served>>,
+    told: Mutex<Arc<ResolvedCatalog>>,
     /// The most recently used last.
     indexes: Mutex<Vec<Arc<SearchIndex>>>,
 }
@@ -50,13 +50,13 @@ impl Directory {
     pub fn new(
         targets: Arc<Targets>,
         upstreams: Arc<dyn Upstreams>,
-        keyring: Arc<Keyring>,
+        upstream_credentials: Arc<UpstreamCredentials>,
         pins: Arc<Pins>,
     ) -> Self {
         Self {
             targets,
             upstreams,
-            keyring,
+            upstream_credentials,
             pins,
             told: Mutex::default(),
             indexes: Mutex::default(),
@@ -64,7 +64,7 @@ impl Directory {
     }
 
     /// Brings the upstreams into line with the catalog.
-    pub async fn sync(&self) -> Result<Arc<Served>> {
+    pub async fn sync(&self) -> Result<Arc<ResolvedCatalog>> {
         let served = self.targets.get().await?;
         let mut told = locked(&self.told);
         if !Arc::ptr_eq(&told, &served) {
@@ -183,7 +183,7 @@ impl Directory {
     /// An integration's tools, and the names of those that are held. `patient` waits for a connection.
     pub(super) async fn offer(
         &self,
-        served: &Served,
+        served: &ResolvedCatalog,
         integration: &Integration,
         user: Option<UserId>,
         patient: bool,
@@ -200,7 +200,7 @@ impl Directory {
         let listing = match (&target.transport, user.filter(|_| integration.lists_for_each_user()))
         {
             (Transport::Browser(_), _) => browser::listing(),
-            (_, Some(user)) => self.keyring.with(user, &target, list).await?,
+            (_, Some(user)) => self.upstream_credentials.with(user, &target, list).await?,
             (_, None) => list(None).await.map_err(|error| error.at(&target))?,
         };
         let held = self.pins.of(integration, &listing).await.map_err(not_run)?;
@@ -223,5 +223,5 @@ impl Directory {
 type Offer = Result<(Arc<Listing>, Arc<HashSet<String>>), Failure>;
 
 pub(super) fn built_in(full_name: &str) -> Option<&'static ToolSpec> {
-    run_tool(Door::Mcp, full_name.strip_prefix(RUNS_INTEGRATION)?.strip_prefix('_')?)
+    run_tool(RunApi::Mcp, full_name.strip_prefix(RUNS_INTEGRATION)?.strip_prefix('_')?)
 }

@@ -17,14 +17,14 @@ use postern_domain::{
 use serde_json::json;
 
 use super::{
-    CallLimits, Once,
+    CallLimits, Idempotency,
     directory::{Found, built_in},
     not_run,
 };
 use crate::{
     audit::Audit,
     authenticate::Authenticate,
-    connections::Keyring,
+    connections::UpstreamCredentials,
     ports::{Background, Browsers, Upstreams},
     runs::RunTools,
     tools::Directory,
@@ -34,8 +34,8 @@ pub struct Execute {
     pub directory: Arc<Directory>,
     pub upstreams: Arc<dyn Upstreams>,
     pub browsers: Arc<dyn Browsers>,
-    pub keyring: Arc<Keyring>,
-    pub once: Arc<Once>,
+    pub upstream_credentials: Arc<UpstreamCredentials>,
+    pub idempotency: Arc<Idempotency>,
     pub limits: Arc<CallLimits>,
     pub run_tools: Arc<RunTools>,
     pub authenticate: Arc<Authenticate>,
@@ -94,7 +94,7 @@ impl Execute {
         let work = async {
             call(arguments).await.map(|output: ToolOutput| UpstreamReply::of(output.value()))
         };
-        ToolOutput::from_upstream(self.once.run(user, &execution, work).await?, None)
+        ToolOutput::from_upstream(self.idempotency.run(user, &execution, work).await?, None)
     }
 
     async fn upstream_tool(
@@ -104,7 +104,8 @@ impl Execute {
         execution: Execution,
     ) -> Outcome {
         let user = caller.user().id;
-        let call = self.once.run(user, &execution, self.send(user, &found, execution.args.clone()));
+        let call =
+            self.idempotency.run(user, &execution, self.send(user, &found, execution.args.clone()));
         if found.needs == Access::Read {
             return ToolOutput::from_upstream(call.await?, found.allowlist.as_deref());
         }
@@ -148,7 +149,7 @@ impl Execute {
                 .await
                 .map_err(|error| error.at(target));
         }
-        self.keyring
+        self.upstream_credentials
             .with(user, target, |acting| {
                 self.upstreams.call(
                     target.name.as_str(),

@@ -3,8 +3,8 @@
 mod directory;
 mod execute;
 mod health;
+mod idempotency;
 mod limits;
-mod once;
 mod pins;
 mod proxy;
 mod targets;
@@ -15,8 +15,8 @@ pub use directory::Directory;
 pub use execute::Execute;
 use futures::{StreamExt, stream};
 pub use health::Health;
+pub use idempotency::Idempotency;
 pub use limits::CallLimits;
-pub use once::Once;
 pub use pins::Pins;
 use postern_domain::{
     access::Caller,
@@ -27,7 +27,7 @@ use postern_domain::{
 };
 pub use proxy::Proxy;
 use serde_json::json;
-pub use targets::{Served, Targets};
+pub use targets::{ResolvedCatalog, Targets};
 
 use crate::{Fault, Result, connections::Connect};
 

@@ -23,9 +23,9 @@ use crate::{
     Verdict,
     audit::Audit,
     authenticate::Authenticate,
-    connections::Keyring,
+    connections::UpstreamCredentials,
     fault::granted,
-    ports::{Acting, Background, Clock, UpstreamError, Vault, Web},
+    ports::{Background, Clock, UpstreamCredential, UpstreamError, Vault, Web},
     tools::Targets,
 };
 
@@ -34,7 +34,7 @@ const CONTEXT: &str = "proxy-pass";
 pub struct Proxy {
     pub base: PublicUrl,
     pub targets: Arc<Targets>,
-    pub keyring: Arc<Keyring>,
+    pub upstream_credentials: Arc<UpstreamCredentials>,
     pub limits: Arc<CallLimits>,
     pub authenticate: Arc<Authenticate>,
     pub audit: Arc<Audit>,
@@ -125,7 +125,7 @@ impl Proxy {
             self.limits.count_write(user).await?;
         }
         let (outgoing, _slot) = (request.toward(target)?, self.limits.enter(user).await?);
-        let send = |acting: Option<Acting>| {
+        let send = |acting: Option<UpstreamCredential>| {
             let own = acting
                 .map_or_else(|| Target::clone(target), |acting| target.acting_with(&acting.header));
             let outgoing = outgoing.clone().with_all(&own.headers);
@@ -138,6 +138,6 @@ impl Proxy {
                 }
             }
         };
-        self.keyring.with(user, target, send).await
+        self.upstream_credentials.with(user, target, send).await
     }
 }

@@ -12,12 +12,12 @@ use postern_domain::{
 
 use crate::{Result, catalog::LiveCatalog, ports::Environment, snapshot::locked};
 #[derive(Default)]
-pub struct Served {
+pub struct ResolvedCatalog {
     pub catalog: Arc<Catalog>,
     pub(super) targets: HashMap<String, Result<Arc<Target>, UnsetVariable>>,
 }
 
-impl Served {
+impl ResolvedCatalog {
     pub fn target(&self, name: &str) -> Result<Arc<Target>, Failure> {
         let found = self.targets.get(name).ok_or(Failure::NotFound)?.clone();
         found.map_err(|unset| {
@@ -29,7 +29,7 @@ impl Served {
 pub struct Targets {
     catalog: Arc<LiveCatalog>,
     environment: Arc<dyn Environment>,
-    served: Mutex<Arc<Served>>,
+    served: Mutex<Arc<ResolvedCatalog>>,
 }
 
 impl Targets {
@@ -38,7 +38,7 @@ impl Targets {
     }
 
     /// It stays the same `Arc` until the catalog changes.
-    pub async fn get(&self) -> Result<Arc<Served>> {
+    pub async fn get(&self) -> Result<Arc<ResolvedCatalog>> {
         let catalog = self.catalog.get().await?;
         let mut served = locked(&self.served);
         if !Arc::ptr_eq(&served.catalog, &catalog) {
@@ -46,7 +46,7 @@ impl Targets {
             let targets = catalog.integrations.iter().map(|found| {
                 (found.name.to_string(), found.target(Resolver::new(&lookup)).map(Arc::new))
             });
-            *served = Arc::new(Served { targets: targets.collect(), catalog });
+            *served = Arc::new(ResolvedCatalog { targets: targets.collect(), catalog });
         }
         Ok(served.clone())
     }

@@ -138,7 +138,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::runs::{Door, run_tool};
+    use crate::runs::{RunApi, run_tool};
 
     #[test]
     fn a_bad_argument_is_named() {
@@ -163,7 +163,7 @@ mod tests {
             ("submit_work_request", work("--upload-pack=x", "12345678"), Some("externalTicketId")),
         ] {
             let arguments = serde_json::from_value(arguments).unwrap();
-            let error = match RunCall::parse(run_tool(Door::Mcp, tool).unwrap(), arguments) {
+            let error = match RunCall::parse(run_tool(RunApi::Mcp, tool).unwrap(), arguments) {
                 RunCall::Read(parsed) => parsed.err(),
                 RunCall::Launch(parsed) => parsed.err(),
                 RunCall::Cancel(parsed) => parsed.err(),

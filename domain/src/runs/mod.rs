@@ -26,7 +26,7 @@ pub use lifecycle::{Claim, Event, LEASE, Report};
 pub use plan::{LaunchRequest, Subject};
 pub use refusal::Refusal;
 pub use run::{FailureKind, Progress, Run, RunHead, RunStep, Status, StepFailure, Work};
-pub use tools::{Door, RUN_INSTRUCTIONS, RUNS_INTEGRATION, run_listing, run_tool, run_tools};
+pub use tools::{RUN_INSTRUCTIONS, RUNS_INTEGRATION, RunApi, run_listing, run_tool, run_tools};
 pub use usage::Usage;
 pub use visibility::RunFilter;
 pub use wait::Watch;

@@ -18,25 +18,26 @@ pub const RUN_INSTRUCTIONS: &str = "Postern runs coding work on your team's repo
 
 /// The REST routes take the tools' arguments, but leave a missing key or another tier to the guards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Door {
+pub enum RunApi {
     Mcp,
     Rest,
 }
 
-pub fn run_tools(door: Door) -> &'static [ToolSpec] {
+pub fn run_tools(door: RunApi) -> &'static [ToolSpec] {
     static TOOLS: LazyLock<[Vec<ToolSpec>; 2]> = LazyLock::new(|| {
-        [Door::Mcp, Door::Rest].map(|door| reads(door).into_iter().chain(writes(door)).collect())
+        [RunApi::Mcp, RunApi::Rest]
+            .map(|door| reads(door).into_iter().chain(writes(door)).collect())
     });
     &TOOLS[door as usize]
 }
 
-pub fn run_tool(door: Door, name: &str) -> Option<&'static ToolSpec> {
+pub fn run_tool(door: RunApi, name: &str) -> Option<&'static ToolSpec> {
     run_tools(door).iter().find(|spec| spec.name == name)
 }
 
 pub fn run_listing() -> Arc<Listing> {
     static LISTING: LazyLock<Arc<Listing>> = LazyLock::new(|| {
-        let definitions = run_tools(Door::Mcp).iter().map(ToolSpec::definition);
+        let definitions = run_tools(RunApi::Mcp).iter().map(ToolSpec::definition);
         Arc::new(Listing::new(RUNS_INTEGRATION, env!("CARGO_PKG_VERSION"), definitions.collect()))
     });
     LISTING.clone()
@@ -74,7 +75,7 @@ fn read<Output: JsonSchema>(
     }
 }
 
-fn reads(door: Door) -> [ToolSpec; 8] {
+fn reads(door: RunApi) -> [ToolSpec; 8] {
     let optional = |properties| InputSchema::strict(properties, &[]);
     let paged = |mut properties: Value| {
         properties["limit"] =
@@ -144,7 +145,7 @@ fn reads(door: Door) -> [ToolSpec; 8] {
             "list_pending_human_steps",
             "List pending human steps",
             "Lists the approvals that runs are waiting for. You cannot answer one: give the user its inboxUrl.",
-            optional(if door == Door::Rest {
+            optional(if door == RunApi::Rest {
                 json!({"runId": uuid("Only this run's.")})
             } else {
                 json!({})
@@ -153,13 +154,13 @@ fn reads(door: Door) -> [ToolSpec; 8] {
     ]
 }
 
-fn writes(door: Door) -> [ToolSpec; 4] {
+fn writes(door: RunApi) -> [ToolSpec; 4] {
     let launch = |mut properties: Value, required: &[&'static str]| {
         properties["idempotencyKey"] = json!({
             "type": "string", "pattern": "^[A-Za-z0-9._:~-]{8,128}$",
             "description": "Make one up for each new task, and send the same one when you retry it.",
         });
-        if door == Door::Rest {
+        if door == RunApi::Rest {
             properties["budgetTier"] = text(20, "STANDARD is the only tier.");
             return InputSchema::strict(properties, required);
         }

@@ -248,7 +248,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        runs::{Door, Event, run_tool, testing},
+        runs::{Event, RunApi, run_tool, testing},
         testing::{at, base, seeded, user},
         text::is_invisible,
     };
@@ -279,7 +279,7 @@ mod tests {
 
     #[test]
     fn a_wait_fits_its_schema_with_a_run_and_without() {
-        let schema = run_tool(Door::Mcp, "wait_for_run").unwrap().output.as_ref().unwrap();
+        let schema = run_tool(RunApi::Mcp, "wait_for_run").unwrap().output.as_ref().unwrap();
         let ended = testing::run().apply(&Event::Cancel, at(1)).unwrap();
         for found in [None, Some(&ended)] {
             assert!(jsonschema::is_valid(schema, &json!(waited(found, false, &base()))));

@@ -24,7 +24,7 @@ pub struct KeyedCall {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Turn {
+pub enum ClaimOutcome {
     Call,
     Wait,
     Replay(String),
@@ -50,16 +50,16 @@ impl KeyedCall {
     }
 
     /// On `Call`, this is to be stored in place of `earlier`.
-    pub fn meet(&self, earlier: Option<Self>) -> Turn {
+    pub fn meet(&self, earlier: Option<Self>) -> ClaimOutcome {
         match earlier.filter(|earlier| self.began_at - earlier.began_at < KEPT_FOR) {
-            None => Turn::Call,
-            Some(earlier) if earlier.fingerprint != self.fingerprint => Turn::Refuse(Failure::Coded(
+            None => ClaimOutcome::Call,
+            Some(earlier) if earlier.fingerprint != self.fingerprint => ClaimOutcome::Refuse(Failure::Coded(
                 "IDEMPOTENCY_KEY_MISMATCH",
                 "This idempotency key was used with another tool or other arguments. Use a new key.".into(),
             )),
-            Some(Self { sealed: Some(sealed), .. }) => Turn::Replay(sealed),
-            Some(earlier) if self.began_at < earlier.claimed_until => Turn::Wait,
-            Some(_) => Turn::Refuse(Failure::outcome_unknown("The first call with this key was cut off")),
+            Some(Self { sealed: Some(sealed), .. }) => ClaimOutcome::Replay(sealed),
+            Some(earlier) if self.began_at < earlier.claimed_until => ClaimOutcome::Wait,
+            Some(_) => ClaimOutcome::Refuse(Failure::outcome_unknown("The first call with this key was cut off")),
         }
     }
 }
@@ -91,10 +91,10 @@ mod tests {
                 ..call(1, json!({"a": 1, "b": 2}), 0)
             };
             let word = match call(1, args.clone(), seconds).meet(Some(earlier)) {
-                Turn::Call => "call",
-                Turn::Wait => "wait",
-                Turn::Replay(_) => "replay",
-                Turn::Refuse(failure) => failure.code().1,
+                ClaimOutcome::Call => "call",
+                ClaimOutcome::Wait => "wait",
+                ClaimOutcome::Replay(_) => "replay",
+                ClaimOutcome::Refuse(failure) => failure.code().1,
             };
             assert_eq!(word, expected);
         }

@@ -17,7 +17,7 @@ use postern_domain::{
     Timestamp,
     access::Person,
     id::RunId,
-    runs::{Actor, Door, Event, Paging, Report, Run, RunFilter, RunTarget, Status, run_tool},
+    runs::{Actor, Event, Paging, Report, Run, RunApi, RunFilter, RunTarget, Status, run_tool},
 };
 use serde_json::{Value, json};
 
@@ -106,7 +106,7 @@ impl Scene {
 }
 
 async fn call(world: &World, person: &Person, tool: &str, arguments: Value) {
-    let (actor, spec) = (Actor::Person(person.clone()), run_tool(Door::Rest, tool).unwrap());
+    let (actor, spec) = (Actor::Person(person.clone()), run_tool(RunApi::Rest, tool).unwrap());
     world
         .cases
         .run_tools

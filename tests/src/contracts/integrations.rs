@@ -2,7 +2,7 @@ use postern_domain::{
     connections::{Attempt, Connection},
     tools::{
         Definition, Listing,
-        idempotency::{KeyedCall, Turn},
+        idempotency::{ClaimOutcome, KeyedCall},
     },
 };
 use serde_json::json;
@@ -91,13 +91,17 @@ pub async fn one_of_fifty_makes_a_keyed_call(Stores { keyed_calls, .. }: Stores)
     for finish in [false, true] {
         let turns = race(50, |_| {
             let (store, call) = (keyed_calls.clone(), KeyedCall { holder: id(), ..call.clone() });
-            async move { (store.claim(&call).await.unwrap() == Turn::Call).then_some(call) }
+            async move { (store.claim(&call).await.unwrap() == ClaimOutcome::Call).then_some(call) }
         });
         let [winner] = &turns.await.into_iter().flatten().collect::<Vec<_>>()[..] else {
             panic!("expected one winner")
         };
         keyed_calls.release(&call).await.unwrap();
-        assert_eq!(keyed_calls.claim(&call).await, Ok(Turn::Wait), "only the holder releases it");
+        assert_eq!(
+            keyed_calls.claim(&call).await,
+            Ok(ClaimOutcome::Wait),
+            "only the holder releases it"
+        );
         if finish {
             keyed_calls
                 .update(&KeyedCall { sealed: Some("done".into()), ..winner.clone() })
@@ -107,7 +111,7 @@ pub async fn one_of_fifty_makes_a_keyed_call(Stores { keyed_calls, .. }: Stores)
         }
         keyed_calls.release(winner).await.unwrap();
     }
-    assert_eq!(keyed_calls.claim(&call).await, Ok(Turn::Replay("done".into())));
+    assert_eq!(keyed_calls.claim(&call).await, Ok(ClaimOutcome::Replay("done".into())));
 }
 
 pub async fn a_changed_definition_is_held_until_accepted(Stores { pins, .. }: Stores) {

@@ -7,7 +7,7 @@ use postern_domain::{
     connections::Connection,
     oauth::{KeyOrder, KeyPurpose, SigningKey},
     settings::Settings,
-    tools::idempotency::{KeyedCall, Turn},
+    tools::idempotency::{ClaimOutcome, KeyedCall},
     upkeep::Sweep,
 };
 
@@ -68,7 +68,7 @@ pub async fn a_sweep_takes_only_what_is_past_use(stores: Stores) {
             assert_eq!(kept, days <= last_day, "{what} after {days} days");
         }
     }
-    assert_eq!(stores.keyed_calls.claim(&call).await, Ok(Turn::Call));
+    assert_eq!(stores.keyed_calls.claim(&call).await, Ok(ClaimOutcome::Call));
 }
 
 pub async fn every_sealed_value_is_offered_once(stores: Stores) {

@@ -11,7 +11,7 @@ use postern_domain::{
     secret::Digest,
     tools::{
         Held, Listing, Sighting,
-        idempotency::{KeyedCall, Turn},
+        idempotency::{ClaimOutcome, KeyedCall},
     },
 };
 use serde_json::Value;
@@ -112,10 +112,10 @@ impl ConnectionStore for MemoryStore {
 
 #[async_trait]
 impl KeyedCallStore for MemoryStore {
-    async fn claim(&self, call: &KeyedCall) -> Result<Turn> {
+    async fn claim(&self, call: &KeyedCall) -> Result<ClaimOutcome> {
         let calls = &mut self.state()?.integrations.calls;
         let turn = call.meet(calls.get(&call.key).cloned());
-        if turn == Turn::Call {
+        if turn == ClaimOutcome::Call {
             calls.insert(call.key.clone(), call.clone());
         }
         Ok(turn)

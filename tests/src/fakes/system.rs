@@ -13,8 +13,8 @@ use futures::future::BoxFuture;
 use postern_application::{
     Result,
     ports::{
-        Acting, Background, Browsers, Clock, Entropy, Environment, Job, Passwords, RunEngine,
-        StepRunner, UpstreamError, Upstreams, Web,
+        Background, Browsers, Clock, Entropy, Environment, Job, Passwords, RunEngine, StepRunner,
+        UpstreamCredential, UpstreamError, Upstreams, Web,
     },
 };
 use postern_domain::{
@@ -94,11 +94,11 @@ mockall::mock! {
     #[async_trait]
     impl Upstreams for Outside {
         fn serve(&self, targets: Vec<Arc<Target>>);
-        async fn listing_at_hand(&self, integration: &str, acting: Option<Acting>)
+        async fn listing_at_hand(&self, integration: &str, acting: Option<UpstreamCredential>)
             -> Result<Arc<Listing>, UpstreamError>;
-        async fn listing(&self, integration: &str, acting: Option<Acting>)
+        async fn listing(&self, integration: &str, acting: Option<UpstreamCredential>)
             -> Result<Arc<Listing>, UpstreamError>;
-        async fn call(&self, integration: &str, tool: &str, args: JsonObject, acting: Option<Acting>)
+        async fn call(&self, integration: &str, tool: &str, args: JsonObject, acting: Option<UpstreamCredential>)
             -> Result<UpstreamReply, UpstreamError>;
     }
 }

@@ -16,7 +16,7 @@ use message::Message;
 use postern_application::{Result, UseCases, authenticate::Authenticate};
 use postern_domain::{
     access::Endpoint,
-    runs::{Door, run_tool},
+    runs::{RunApi, run_tool},
 };
 use server::Server;
 use transport::Transport;
@@ -93,7 +93,7 @@ async fn check_and_serve(
         let tool =
             message.json["params"]["name"].as_str().filter(|_| message.method == "tools/call");
         if tool
-            .and_then(|name| run_tool(Door::Mcp, name))
+            .and_then(|name| run_tool(RunApi::Mcp, name))
             .is_some_and(|spec| spec.calls_for_step_up(&caller, &on.settings))
         {
             return Ok(challenge::insufficient_scope(

@@ -12,7 +12,7 @@ use postern_application::{
 use postern_domain::{
     JsonObject,
     access::{Access, Caller, Endpoint},
-    runs::{Actor, Door, RUN_INSTRUCTIONS, run_tool, run_tools},
+    runs::{Actor, RUN_INSTRUCTIONS, RunApi, run_tool, run_tools},
     tools::{
         Reply, ToolSpec,
         meta::{self, MetaCall},
@@ -63,7 +63,7 @@ impl Server {
     }
 
     fn specs(&self) -> &'static [ToolSpec] {
-        if self.endpoint == Endpoint::Workbench { &meta::TOOLS } else { run_tools(Door::Mcp) }
+        if self.endpoint == Endpoint::Workbench { &meta::TOOLS } else { run_tools(RunApi::Mcp) }
     }
 
     pub fn spec(&self, name: &str) -> Option<&'static ToolSpec> {
@@ -109,7 +109,7 @@ impl Server {
             // Boxed, so that an open wait does not hold room for it.
             return Box::pin(self.workbench.call(caller, call)).await.map_err(internal);
         }
-        let spec = run_tool(Door::Mcp, name)
+        let spec = run_tool(RunApi::Mcp, name)
             .ok_or_else(|| ErrorData::invalid_params("No such tool here.", None))?;
         let actor = Actor::Agent(caller.clone());
         Ok(match self.run_tools.call(&actor, spec, arguments, listener).await {

@@ -5,9 +5,9 @@ mod connections;
 mod consent;
 mod device;
 mod home;
-mod own;
 mod render;
 mod runs;
+mod self_service;
 mod show;
 mod sign_in;
 mod visitor;
@@ -33,12 +33,12 @@ pub(crate) fn routes(routes: &mut ServiceConfig) {
         )
         .route("/assets/mark.svg", asset("image/svg+xml", include_str!("../../assets/mark.svg")))
         .route("/", web::get().to(home::show))
-        .route("/apps", web::get().to(own::apps))
-        .route("/apps/disconnect", web::post().to(own::disconnect))
-        .route("/keys", web::get().to(own::keys))
-        .route("/keys", web::post().to(own::create_key))
-        .route("/keys/revoke", web::post().to(own::revoke_key))
-        .route("/activity", web::get().to(own::activity))
+        .route("/apps", web::get().to(self_service::apps))
+        .route("/apps/disconnect", web::post().to(self_service::disconnect))
+        .route("/keys", web::get().to(self_service::keys))
+        .route("/keys", web::post().to(self_service::create_key))
+        .route("/keys/revoke", web::post().to(self_service::revoke_key))
+        .route("/activity", web::get().to(self_service::activity))
         .route("/device", web::get().to(device::show))
         .route("/device", web::post().to(device::decide))
         .route("/runs", web::get().to(runs::list))

@@ -17,7 +17,7 @@ use postern_domain::{
     JsonObject,
     catalog::Repository,
     id::{HumanStepId, RunId, WorkRequestId},
-    runs::{Actor, Door, Paging, Refusal, Run, RunHead, RunQuery, Status, Work, run_tool},
+    runs::{Actor, Paging, Refusal, Run, RunApi, RunHead, RunQuery, Status, Work, run_tool},
     tools::ToolOutput,
 };
 use serde::{Deserialize, de::IgnoredAny};
@@ -171,6 +171,6 @@ async fn call(
     tool: &str,
     arguments: JsonObject,
 ) -> Result<ToolOutput, Stop> {
-    let spec = run_tool(Door::Rest, tool).ok_or(Refusal::NotFound("tool"))?;
+    let spec = run_tool(RunApi::Rest, tool).ok_or(Refusal::NotFound("tool"))?;
     Ok(tools.call(&Actor::Person(who.person.clone()), spec, arguments, None).await??)
 }

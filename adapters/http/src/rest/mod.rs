@@ -12,7 +12,7 @@ use postern_application::{Result, authenticate::Authenticate, runs::RunTools};
 use postern_domain::{
     JsonObject,
     access::Access,
-    runs::{Door, run_tool},
+    runs::{RunApi, run_tool},
     tools::{Effect, ToolSpec},
 };
 
@@ -42,7 +42,7 @@ const ROUTES: [(&str, &str); 12] = [
 fn operations() -> impl Iterator<Item = (String, &'static ToolSpec)> {
     ROUTES
         .into_iter()
-        .filter_map(|(path, tool)| Some((format!("{PREFIX}{path}"), run_tool(Door::Rest, tool)?)))
+        .filter_map(|(path, tool)| Some((format!("{PREFIX}{path}"), run_tool(RunApi::Rest, tool)?)))
 }
 
 pub(crate) fn routes(routes: &mut ServiceConfig) {

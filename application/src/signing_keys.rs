@@ -17,7 +17,7 @@ use crate::{
     snapshot::Snapshot,
 };
 
-/// A server also calls [`KeyRing::reload`] every second, so that a revoked key fails at once.
+/// A server also calls [`SigningKeys::reload`] every second, so that a revoked key fails at once.
 const CACHE_SECONDS: i64 = 300;
 /// An unknown key id causes one read in this time at most, so random ids cannot load the database.
 const REREAD_SECONDS: i64 = 10;
@@ -28,7 +28,7 @@ struct Ring {
     pairs: HashMap<String, Arc<dyn KeyPair>>,
 }
 
-pub struct KeyRing {
+pub struct SigningKeys {
     store: Arc<dyn ConfigStore>,
     signer: Arc<dyn TokenSigner>,
     vault: Arc<dyn Vault>,
@@ -39,7 +39,7 @@ pub struct KeyRing {
     reading: Mutex<Timestamp>,
 }
 
-impl KeyRing {
+impl SigningKeys {
     pub fn new(
         store: Arc<dyn ConfigStore>,
         signer: Arc<dyn TokenSigner>,

@@ -18,7 +18,7 @@ use crate::{
     upkeep::LastUse,
 };
 
-pub struct Own {
+pub struct SelfService {
     pub accounts: Arc<dyn AccountStore>,
     pub grants: Arc<dyn GrantStore>,
     pub last_use: Arc<LastUse>,
@@ -27,7 +27,7 @@ pub struct Own {
     pub clock: Arc<dyn Clock>,
 }
 
-impl Own {
+impl SelfService {
     pub async fn apps(&self, person: &Person) -> Result<Vec<App>> {
         self.last_use.flush().await?;
         self.grants.apps(person.user().id).await

@@ -8,7 +8,7 @@ use postern_domain::{
     limits::SILENT_SECONDS,
     tools::{
         Failure, UpstreamReply,
-        idempotency::{CLAIM, KeyedCall, Turn},
+        idempotency::{CLAIM, ClaimOutcome, KeyedCall},
         meta::Execution,
     },
 };
@@ -22,14 +22,14 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// The reply as it came, so that a replay passes the allowlist of its own day. `None` if it never came.
 type Kept = Option<UpstreamReply>;
 
-pub struct Once {
+pub struct Idempotency {
     pub keyed_calls: Arc<dyn KeyedCallStore>,
     pub vault: Arc<dyn Vault>,
     pub entropy: Arc<dyn Entropy>,
     pub clock: Arc<dyn Clock>,
 }
 
-impl Once {
+impl Idempotency {
     /// A retry that arrives while the first call is under way waits for it.
     pub(super) async fn run(
         &self,
@@ -42,16 +42,18 @@ impl Once {
             KeyedCall::of(user, execution, || self.entropy.id(), self.clock.now())
         {
             match self.keyed_calls.claim(&call).await.map_err(not_run)? {
-                Turn::Call => return self.make(call, work).await,
-                Turn::Refuse(failure) => return Err(failure),
-                Turn::Replay(sealed) => {
+                ClaimOutcome::Call => return self.make(call, work).await,
+                ClaimOutcome::Refuse(failure) => return Err(failure),
+                ClaimOutcome::Replay(sealed) => {
                     let kept = self.vault.open_json::<Kept>(&context(&call), &sealed).flatten();
                     return kept.ok_or_else(|| {
                         Failure::outcome_unknown("The first call with this key got no answer")
                     });
                 }
-                Turn::Wait if call.began_at < deadline => self.clock.sleep(LOOK_EVERY).await,
-                Turn::Wait => {
+                ClaimOutcome::Wait if call.began_at < deadline => {
+                    self.clock.sleep(LOOK_EVERY).await
+                }
+                ClaimOutcome::Wait => {
                     return Err(Failure::Coded(
                         "IN_PROGRESS",
                         "The first call with this key is still under way. Retry with the same key."

@@ -15,13 +15,15 @@ use url::Url;
 use super::Registry;
 use crate::{
     Verdict,
-    ports::{Acting, Background, Clock, ConnectionStore, Entropy, UpstreamError, Vault},
+    ports::{
+        Background, Clock, ConnectionStore, Entropy, UpstreamCredential, UpstreamError, Vault,
+    },
     tools::{Targets, not_run},
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
-pub struct Keyring {
+pub struct UpstreamCredentials {
     pub connections: Arc<dyn ConnectionStore>,
     pub targets: Arc<Targets>,
     pub registry: Arc<Registry>,
@@ -31,14 +33,14 @@ pub struct Keyring {
     pub clock: Arc<dyn Clock>,
 }
 
-impl Keyring {
+impl UpstreamCredentials {
     /// Does `work` with the user's account, if the integration takes one. A token that is refused
     /// is refreshed and tried once more.
     pub(crate) async fn with<T, F>(
         self: &Arc<Self>,
         user: UserId,
         target: &Arc<Target>,
-        work: impl Fn(Option<Acting>) -> F,
+        work: impl Fn(Option<UpstreamCredential>) -> F,
     ) -> Result<T, Failure>
     where
         F: Future<Output = Result<T, UpstreamError>>,
@@ -47,7 +49,7 @@ impl Keyring {
             return work(None).await.map_err(|error| error.at(target));
         }
         let acting = |credential: &Credential| {
-            credential.header(target).map(|header| Acting { user, header })
+            credential.header(target).map(|header| UpstreamCredential { user, header })
         };
         let first = self.fresh(user, target, None).await?;
         match work(acting(&first)).await {

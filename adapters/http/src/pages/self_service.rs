@@ -6,7 +6,7 @@ use actix_web::{
     web::{Data, Payload},
 };
 use askama::Template;
-use postern_application::own::Own;
+use postern_application::self_service::SelfService;
 use postern_domain::{
     Timestamp,
     access::{Access, AccountRefusal, ApiKey, KeyRequest},
@@ -49,21 +49,29 @@ struct ActivityPage {
     older: Option<i64>,
 }
 
-pub(super) async fn apps(who: SignedIn, own: Data<Own>) -> Answer {
-    Ok(page(&AppsPage { apps: own.apps(&who.person).await?, who }))
+pub(super) async fn apps(who: SignedIn, self_service: Data<SelfService>) -> Answer {
+    Ok(page(&AppsPage { apps: self_service.apps(&who.person).await?, who }))
 }
 
-pub(super) async fn disconnect(who: SignedIn, own: Data<Own>, payload: Payload) -> Answer {
+pub(super) async fn disconnect(
+    who: SignedIn,
+    self_service: Data<SelfService>,
+    payload: Payload,
+) -> Answer {
     let Chosen { id } = who.form(payload).await?;
-    own.disconnect(&who.person, id).await?;
+    self_service.disconnect(&who.person, id).await?;
     Ok(redirect("/apps"))
 }
 
-pub(super) async fn keys(who: SignedIn, own: Data<Own>) -> Answer {
-    keys_page(who, &own, None).await
+pub(super) async fn keys(who: SignedIn, self_service: Data<SelfService>) -> Answer {
+    keys_page(who, &self_service, None).await
 }
 
-pub(super) async fn create_key(who: SignedIn, own: Data<Own>, payload: Payload) -> Answer {
+pub(super) async fn create_key(
+    who: SignedIn,
+    self_service: Data<SelfService>,
+    payload: Payload,
+) -> Answer {
     #[derive(Deserialize)]
     struct Fields {
         name: String,
@@ -71,26 +79,42 @@ pub(super) async fn create_key(who: SignedIn, own: Data<Own>, payload: Payload) 
         days: u32,
     }
     let Fields { name, access, days } = who.form(payload).await?;
-    let key = own.create_key(&who.person, &KeyRequest { name, access, days: Some(days) }).await??;
-    keys_page(who, &own, Some(key)).await
+    let key = self_service
+        .create_key(&who.person, &KeyRequest { name, access, days: Some(days) })
+        .await??;
+    keys_page(who, &self_service, Some(key)).await
 }
 
-pub(super) async fn revoke_key(who: SignedIn, own: Data<Own>, payload: Payload) -> Answer {
+pub(super) async fn revoke_key(
+    who: SignedIn,
+    self_service: Data<SelfService>,
+    payload: Payload,
+) -> Answer {
     let Chosen { id } = who.form(payload).await?;
-    own.revoke_key(&who.person, id).await?;
+    self_service.revoke_key(&who.person, id).await?;
     Ok(redirect("/keys"))
 }
 
-async fn keys_page(who: SignedIn, own: &Own, created: Option<Secret>) -> Answer {
-    Ok(page(&KeysPage { keys: own.keys(&who.person).await?, now: own.clock.now(), who, created }))
+async fn keys_page(who: SignedIn, self_service: &SelfService, created: Option<Secret>) -> Answer {
+    Ok(page(&KeysPage {
+        keys: self_service.keys(&who.person).await?,
+        now: self_service.clock.now(),
+        who,
+        created,
+    }))
 }
 
-pub(super) async fn activity(who: SignedIn, own: Data<Own>, request: HttpRequest) -> Answer {
+pub(super) async fn activity(
+    who: SignedIn,
+    self_service: Data<SelfService>,
+    request: HttpRequest,
+) -> Answer {
     #[derive(Deserialize)]
     struct Place {
         before: Option<i64>,
     }
-    let mut entries = own.activity(&who.person, query::<Place>(&request)?.before, PAGE + 1).await?;
+    let mut entries =
+        self_service.activity(&who.person, query::<Place>(&request)?.before, PAGE + 1).await?;
     let older = show::cut(&mut entries, PAGE).then(|| entries[PAGE - 1].0);
     Ok(page(&ActivityPage { who, entries, older }))
 }
