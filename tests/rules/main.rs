@@ -6,6 +6,7 @@ mod contracts;
 mod credentials;
 mod executions;
 mod parsers;
+mod refresh;
 mod rooms;
 mod runs;
 mod upkeep;

@@ -3,22 +3,25 @@
 use std::{net::Ipv4Addr, sync::Arc};
 
 use postern_application::{
-    Ports, UseCases, Verdict, authenticate::Credentials, oauth::TokenReply, ports::Entropy,
+    Ports, UseCases, Verdict,
+    authenticate::Credentials,
+    oauth::TokenReply,
+    ports::{AuditLog, Entropy},
 };
 use postern_domain::{
     access::{Admin, Caller, Denial, Endpoint, Person, Role},
+    audit::{AuditEntry, AuditFilter},
     oauth::OAuthError,
     secret::{Digest, Secret},
     settings::Settings,
+    tools::meta::MetaCall,
 };
 use postern_jose::{SecretVault, Signer};
 use postern_rate_limit::InProcess;
 use serde_json::{Value, json};
 
 use crate::{
-    fakes::{
-        FakeClock, FakeSystem, MemoryStore, MockBrowser, MockInternet, MockOutside, MockRunner,
-    },
+    fakes::{FakeClock, FakeOutside, FakeSystem, MemoryStore, MockRunner},
     sample::{REDIRECT_URI, VERIFIER, base, params},
 };
 
@@ -28,6 +31,7 @@ pub struct World {
     pub cases: UseCases,
     pub store: Arc<MemoryStore>,
     pub clock: Arc<FakeClock>,
+    pub outside: Arc<FakeOutside>,
     client: String,
 }
 
@@ -38,7 +42,9 @@ impl World {
 
     /// MCP and writes are on, and one client is registered.
     pub async fn with(change: impl FnOnce(&mut Ports)) -> Self {
-        let (store, clock) = (Arc::<MemoryStore>::default(), Arc::<FakeClock>::default());
+        let store = Arc::<MemoryStore>::default();
+        let clock = Arc::<FakeClock>::default();
+        let outside = Arc::<FakeOutside>::default();
         let entropy: Arc<dyn Entropy> = Arc::new(FakeSystem);
         let mut ports = Ports {
             accounts: store.clone(),
@@ -50,8 +56,8 @@ impl World {
             keyed_calls: store.clone(),
             pins: store.clone(),
             upkeep: store.clone(),
-            web: Arc::new(MockInternet::new()),
-            browsers: Arc::new(MockBrowser::new()),
+            web: outside.clone(),
+            browsers: outside.clone(),
             background: Arc::new(FakeSystem),
             engine: Arc::new(FakeSystem),
             runner: Arc::new(MockRunner::new()),
@@ -60,7 +66,7 @@ impl World {
             vault: Arc::new(SecretVault::new(&Secret::new("a secret"), None, entropy.clone())),
             passwords: Arc::new(FakeSystem),
             providers: vec![],
-            upstreams: Arc::new(MockOutside::new()),
+            upstreams: outside.clone(),
             environment: Arc::new(FakeSystem),
             entropy: entropy.clone(),
             clock: clock.clone(),
@@ -72,7 +78,7 @@ impl World {
             serde_json::from_value(json!({"redirect_uris": [REDIRECT_URI]})).unwrap();
         let client =
             cases.register.register(registration, &Settings::default()).await.unwrap().unwrap().id;
-        let world = Self { cases, store, clock, client };
+        let world = Self { cases, store, clock, outside, client };
         world.set("mcp.enabled", "true").await;
         world.set("mcp.writeToolsEnabled", "true").await;
         world
@@ -177,6 +183,26 @@ impl World {
     pub async fn caller(&self, email: &str) -> Caller {
         let token = self.tokens(email, Endpoint::Workbench).await.access_token;
         self.present(&token, Endpoint::Workbench).await.unwrap().unwrap()
+    }
+
+    /// Calls a meta-tool, and returns its result.
+    pub async fn meta_tool(&self, caller: &Caller, name: &str, arguments: Value) -> Value {
+        let call = MetaCall::parse(name, serde_json::from_value(arguments).unwrap()).unwrap();
+        let reply = self.cases.workbench.call(caller, call).await.unwrap();
+        serde_json::from_str(&reply.text.unwrap()).unwrap()
+    }
+
+    /// Sends one execution through `execute_tools`, and returns its entry.
+    pub async fn execute(&self, caller: &Caller, execution: Value) -> Value {
+        let arguments = json!({"executions": [execution]});
+        self.meta_tool(caller, "execute_tools", arguments).await["results"][0].take()
+    }
+
+    /// The audit rows of one action, oldest first.
+    pub async fn audit_rows(&self, action: &str) -> Vec<AuditEntry> {
+        let filter = AuditFilter { action: Some(action.into()), ..AuditFilter::default() };
+        let rows = self.store.entries(&filter, usize::MAX).await.unwrap();
+        rows.into_iter().rev().map(|(_, entry)| entry).collect()
     }
 
     async fn token(&self, pairs: &[(&str, &str)]) -> Verdict<TokenReply, OAuthError> {

@@ -9,7 +9,7 @@ use super::MemoryStore;
 #[async_trait]
 impl AuditLog for MemoryStore {
     async fn append(&self, entry: &AuditEntry) -> Result<()> {
-        let log = &mut self.state()?.audit;
+        let log = &mut self.audit_state()?.audit;
         log.push((log.last().map_or(1, |(number, _)| number + 1), entry.clone()));
         Ok(())
     }

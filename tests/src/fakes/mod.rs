@@ -1,14 +1,16 @@
-//! The ports, in memory. Outside services are `mockall` mocks.
+//! The ports, in memory. `mockall` mocks stand in where the call itself is what a test asserts.
 
 mod accounts;
 mod audit;
 mod config;
 mod grants;
 mod integrations;
+mod outside;
 mod runs;
 mod store;
 mod system;
 mod upkeep;
 
+pub use outside::{Behaviour, FakeOutside, Received};
 pub use store::MemoryStore;
-pub use system::{FakeClock, FakeSystem, MockBrowser, MockInternet, MockOutside, MockRunner};
+pub use system::{FakeClock, FakeSystem, MockInternet, MockRunner};

@@ -13,6 +13,7 @@ use super::{accounts::Accounts, config::Config, grants::Grants};
 pub struct MemoryStore {
     state: Mutex<State>,
     down: AtomicBool,
+    audit_down: AtomicBool,
 }
 
 #[derive(Default)]
@@ -29,6 +30,18 @@ impl MemoryStore {
     /// While it is down, every call fails.
     pub fn set_down(&self, down: bool) {
         self.down.store(down, Ordering::SeqCst);
+    }
+
+    /// While the audit log alone is down, no row can be written.
+    pub fn set_audit_down(&self, down: bool) {
+        self.audit_down.store(down, Ordering::SeqCst);
+    }
+
+    pub(super) fn audit_state(&self) -> Result<MutexGuard<'_, State>> {
+        if self.audit_down.load(Ordering::SeqCst) {
+            return Err(Fault("the audit log is down".into()));
+        }
+        self.state()
     }
 
     pub(super) fn state(&self) -> Result<MutexGuard<'_, State>> {

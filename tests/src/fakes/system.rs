@@ -1,52 +1,51 @@
 //! A clock that tests move, predictable randomness, and stand-ins for what is outside.
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicI64, Ordering},
-    },
+    sync::atomic::{AtomicI64, Ordering},
     time::Duration,
 };
 
 use async_trait::async_trait;
+use chrono::TimeDelta;
 use futures::future::BoxFuture;
 use postern_application::{
     Result,
     ports::{
-        Background, Browsers, Clock, Entropy, Environment, Job, Passwords, RunEngine, StepRunner,
-        UpstreamCredential, UpstreamError, Upstreams, Web,
+        Background, Clock, Entropy, Environment, Job, Passwords, RunEngine, StepRunner,
+        UpstreamError, Web,
     },
 };
 use postern_domain::{
-    JsonObject, Timestamp,
+    Timestamp,
     address::Allowance,
-    catalog::{BrowserLimits, Target},
-    id::{RunId, UserId},
+    id::RunId,
     runs::Report,
     secret::Secret,
-    tools::{Listing, UpstreamReply, browser::BrowserCall},
     web::{WebReply, WebRequest},
 };
 
 use crate::sample;
 
+/// A clock that moves when a test advances it, and when anything sleeps.
 #[derive(Default)]
-pub struct FakeClock(AtomicI64);
+pub struct FakeClock {
+    milliseconds: AtomicI64,
+}
 
 impl FakeClock {
     pub fn advance(&self, seconds: i64) {
-        self.0.fetch_add(seconds, Ordering::SeqCst);
+        self.milliseconds.fetch_add(1000 * seconds, Ordering::SeqCst);
     }
 }
 
 #[async_trait]
 impl Clock for FakeClock {
     fn now(&self) -> Timestamp {
-        sample::at(self.0.load(Ordering::SeqCst))
+        sample::at(0) + TimeDelta::milliseconds(self.milliseconds.load(Ordering::SeqCst))
     }
 
     async fn sleep(&self, duration: Duration) {
-        self.advance(duration.as_secs().try_into().unwrap());
+        self.milliseconds.fetch_add(duration.as_millis().try_into().unwrap(), Ordering::SeqCst);
         tokio::task::yield_now().await;
     }
 }
@@ -89,21 +88,6 @@ impl Passwords for FakeSystem {
 }
 
 mockall::mock! {
-    pub Outside {}
-
-    #[async_trait]
-    impl Upstreams for Outside {
-        fn serve(&self, targets: Vec<Arc<Target>>);
-        async fn listing_at_hand(&self, integration: &str, acting: Option<UpstreamCredential>)
-            -> Result<Arc<Listing>, UpstreamError>;
-        async fn listing(&self, integration: &str, acting: Option<UpstreamCredential>)
-            -> Result<Arc<Listing>, UpstreamError>;
-        async fn call(&self, integration: &str, tool: &str, args: JsonObject, acting: Option<UpstreamCredential>)
-            -> Result<UpstreamReply, UpstreamError>;
-    }
-}
-
-mockall::mock! {
     pub Internet {}
 
     #[async_trait]
@@ -111,16 +95,6 @@ mockall::mock! {
         async fn send(&self, request: WebRequest, timeout: Duration)
             -> Result<WebReply, UpstreamError>;
         async fn fetch_document(&self, url: url::Url, allowed: &[Allowance]) -> Result<WebReply, String>;
-    }
-}
-
-mockall::mock! {
-    pub Browser {}
-
-    #[async_trait]
-    impl Browsers for Browser {
-        async fn call(&self, user: UserId, call: BrowserCall, limits: &BrowserLimits, time: Duration)
-            -> Result<UpstreamReply, UpstreamError>;
     }
 }
 

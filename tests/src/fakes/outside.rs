@@ -1,0 +1,166 @@
+//! Everything behind the gateway, as one fake: MCP servers, HTTP APIs and the browser.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use postern_application::ports::{Browsers, UpstreamCredential, UpstreamError, Upstreams, Web};
+use postern_domain::{
+    JsonObject,
+    address::Allowance,
+    catalog::{BrowserLimits, Target},
+    id::UserId,
+    tools::{Definition, Listing, UpstreamReply, browser::BrowserCall},
+    web::{WebReply, WebRequest},
+};
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+/// What the outside does with the calls that it is given.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Behaviour {
+    #[default]
+    Answer,
+    /// Takes each call, and answers it only once the behaviour has changed.
+    Hang,
+    /// Answers that the call failed.
+    Refuse,
+    Fail(UpstreamError),
+}
+
+/// A call that arrived.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Received {
+    /// `integration/tool`, `browser`, or a request's method and path.
+    pub operation: String,
+    /// The value of the user's own header, if one came with it.
+    pub credential: Option<String>,
+}
+
+/// Every integration lists the read tool `look` and the write tools `save` and `b_save`.
+/// An answer is `{"call": n}`, where `n` counts the calls that have arrived.
+#[derive(Default)]
+pub struct FakeOutside {
+    behaviour: watch::Sender<Behaviour>,
+    received: Mutex<Vec<Received>>,
+}
+
+impl FakeOutside {
+    pub fn behave(&self, behaviour: Behaviour) {
+        self.behaviour.send_replace(behaviour);
+    }
+
+    pub fn received(&self) -> Vec<Received> {
+        self.received.lock().unwrap().clone()
+    }
+
+    /// Returns once this many calls have arrived.
+    pub async fn until_received(&self, count: usize) {
+        for _ in 0..10_000 {
+            if self.received().len() >= count {
+                return;
+            }
+            tokio::task::yield_now().await;
+        }
+        panic!("{count} calls did not arrive: {:?}", self.received());
+    }
+
+    /// Takes one call. `None` is an answer which says that the call failed.
+    pub async fn take(&self, call: Received) -> Result<Option<Value>, UpstreamError> {
+        let number = {
+            let mut received = self.received.lock().unwrap();
+            received.push(call);
+            received.len()
+        };
+        let mut changes = self.behaviour.subscribe();
+        let behaviour = changes.wait_for(|now| *now != Behaviour::Hang).await.unwrap().clone();
+        match behaviour {
+            Behaviour::Fail(error) => Err(error),
+            Behaviour::Refuse => Ok(None),
+            Behaviour::Answer | Behaviour::Hang => Ok(Some(json!({"call": number}))),
+        }
+    }
+
+    async fn take_tool_call(&self, call: Received) -> Result<UpstreamReply, UpstreamError> {
+        match self.take(call).await? {
+            Some(answer) => Ok(UpstreamReply::of(answer)),
+            None => Ok(UpstreamReply::failed("It did not work.")),
+        }
+    }
+}
+
+fn listing(integration: &str) -> Arc<Listing> {
+    let tool = |name: &str, read_only| Definition {
+        name: name.into(),
+        input_schema: json!({"type": "object", "properties": {"text": {"type": "string"}}}),
+        read_only,
+        ..Definition::default()
+    };
+    let tools = vec![tool("look", true), tool("save", false), tool("b_save", false)];
+    Arc::new(Listing::new(integration, "1", tools))
+}
+
+#[async_trait]
+impl Upstreams for FakeOutside {
+    fn serve(&self, _: Vec<Arc<Target>>) {}
+
+    async fn listing_at_hand(
+        &self,
+        integration: &str,
+        _: Option<UpstreamCredential>,
+    ) -> Result<Arc<Listing>, UpstreamError> {
+        Ok(listing(integration))
+    }
+
+    async fn listing(
+        &self,
+        integration: &str,
+        _: Option<UpstreamCredential>,
+    ) -> Result<Arc<Listing>, UpstreamError> {
+        Ok(listing(integration))
+    }
+
+    async fn call(
+        &self,
+        integration: &str,
+        tool: &str,
+        _: JsonObject,
+        credential: Option<UpstreamCredential>,
+    ) -> Result<UpstreamReply, UpstreamError> {
+        let operation = format!("{integration}/{tool}");
+        let credential = credential.map(|credential| credential.header.1.expose().into());
+        self.take_tool_call(Received { operation, credential }).await
+    }
+}
+
+#[async_trait]
+impl Browsers for FakeOutside {
+    async fn call(
+        &self,
+        _: UserId,
+        _: BrowserCall,
+        _: &BrowserLimits,
+        _: Duration,
+    ) -> Result<UpstreamReply, UpstreamError> {
+        self.take_tool_call(Received { operation: "browser".into(), credential: None }).await
+    }
+}
+
+#[async_trait]
+impl Web for FakeOutside {
+    async fn send(&self, request: WebRequest, _: Duration) -> Result<WebReply, UpstreamError> {
+        let operation = format!("{} {}", request.method, request.url.path());
+        match self.take(Received { operation, credential: None }).await? {
+            Some(answer) => {
+                Ok(WebReply { status: 200, headers: vec![], body: answer.to_string().into() })
+            }
+            None => Ok(WebReply { status: 502, ..WebReply::default() }),
+        }
+    }
+
+    async fn fetch_document(&self, _: url::Url, _: &[Allowance]) -> Result<WebReply, String> {
+        Err("nothing is published here".into())
+    }
+}
