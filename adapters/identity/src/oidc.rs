@@ -1,4 +1,4 @@
-//! The code flow against an OpenID Connect provider.
+//! The authorization code flow against an OpenID Connect provider.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use postern_domain::{
     secret::Secret,
     text::clean_name,
 };
-use reqwest::{RequestBuilder, Response};
+use reqwest::{RequestBuilder, Response, redirect::Policy};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio::sync::OnceCell;
@@ -20,6 +20,13 @@ use url::{Url, form_urlencoded::byte_serialize};
 
 use crate::id_token::KeySet;
 
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+/// How much of an unexpected issuer's name is quoted in the log.
+const MAX_QUOTED_ISSUER_CHARS: usize = 200;
+/// How much of a provider's error code is quoted in the log.
+const MAX_QUOTED_ERROR_CHARS: usize = 60;
+
+/// Where a provider is, and the credentials that Postern has as its client.
 #[derive(Clone, Debug)]
 pub struct OidcConfig {
     pub kind: Provider,
@@ -28,13 +35,15 @@ pub struct OidcConfig {
     pub client_secret: Secret,
 }
 
+/// A client of one OpenID Connect provider.
 pub struct Oidc {
     config: OidcConfig,
     http: reqwest::Client,
-    /// Fetched at first use, so that a provider that is down does not stop the start.
+    /// The document is fetched at first use, so that Postern starts while the provider is down.
     discovery: OnceCell<Discovery>,
 }
 
+/// The document in which a provider lists its endpoints (OpenID Connect Discovery).
 #[derive(Deserialize)]
 struct Discovery {
     issuer: String,
@@ -45,6 +54,23 @@ struct Discovery {
     token_endpoint_auth_methods_supported: Option<Vec<String>>,
 }
 
+impl Discovery {
+    fn all_endpoints_are_protected(&self) -> bool {
+        let required = [&self.authorization_endpoint, &self.token_endpoint, &self.jwks_uri];
+        required.into_iter().chain(&self.userinfo_endpoint).all(is_protected)
+    }
+
+    /// Whether the token endpoint takes the client's credentials by HTTP Basic authentication,
+    /// which is the default when the provider lists no methods.
+    fn accepts_basic_auth(&self) -> bool {
+        match &self.token_endpoint_auth_methods_supported {
+            Some(methods) => methods.iter().any(|method| method == "client_secret_basic"),
+            None => true,
+        }
+    }
+}
+
+/// What the token endpoint gives for an authorization code.
 #[derive(Deserialize)]
 struct TokenReply {
     id_token: Secret,
@@ -52,38 +78,43 @@ struct TokenReply {
 }
 
 impl Oidc {
+    /// Makes a client without contacting the provider.
     pub fn new(config: OidcConfig) -> Result<Self> {
-        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        let http = http.timeout(Duration::from_secs(10)).build().map_err(fault)?;
+        let http = reqwest::Client::builder()
+            .redirect(Policy::none())
+            .timeout(REQUEST_TIMEOUT)
+            .build()
+            .map_err(fault)?;
         Ok(Self { config, http, discovery: OnceCell::new() })
     }
 
     async fn discovery(&self) -> Result<&Discovery> {
-        self.discovery
-            .get_or_try_init(async || {
-                let issuer = self.config.issuer.as_str().trim_end_matches('/');
-                let found: Discovery =
-                    fetch(self.http.get(format!("{issuer}/.well-known/openid-configuration")))
-                        .await?;
-                if found.issuer.trim_end_matches('/') != issuer {
-                    return Err(fault(format!(
-                        "it calls itself {}",
-                        clean_name(&found.issuer, 200)
-                    )));
-                }
-                let endpoints =
-                    [&found.authorization_endpoint, &found.token_endpoint, &found.jwks_uri];
-                if !endpoints.into_iter().chain(&found.userinfo_endpoint).all(is_protected) {
-                    return Err(fault("one of its endpoints is not https"));
-                }
-                Ok(found)
-            })
-            .await
+        self.discovery.get_or_try_init(|| self.fetch_discovery()).await
     }
 
-    async fn redeem(&self, attempt: &ProviderAttempt, code: &Secret) -> Result<Response> {
-        let discovery = self.discovery().await?;
-        let (id, secret) = (self.config.client_id.as_str(), self.config.client_secret.expose());
+    async fn fetch_discovery(&self) -> Result<Discovery> {
+        let issuer = self.config.issuer.as_str().trim_end_matches('/');
+        let url = format!("{issuer}/.well-known/openid-configuration");
+        let discovery: Discovery = fetch_json(self.http.get(url)).await?;
+        if discovery.issuer.trim_end_matches('/') != issuer {
+            let claimed_issuer = clean_name(&discovery.issuer, MAX_QUOTED_ISSUER_CHARS);
+            return Err(fault(format!("it calls itself {claimed_issuer}")));
+        }
+        if !discovery.all_endpoints_are_protected() {
+            return Err(fault("one of its endpoints is not https"));
+        }
+        Ok(discovery)
+    }
+
+    /// Sends an authorization code to the token endpoint, with the client's credentials.
+    async fn redeem_code(
+        &self,
+        discovery: &Discovery,
+        attempt: &ProviderAttempt,
+        code: &Secret,
+    ) -> Result<Response> {
+        let client_id = self.config.client_id.as_str();
+        let client_secret = self.config.client_secret.expose();
         let mut request = self.http.post(discovery.token_endpoint.clone());
         let mut form = vec![
             ("grant_type", "authorization_code"),
@@ -91,17 +122,28 @@ impl Oidc {
             ("redirect_uri", &attempt.redirect_uri),
             ("code_verifier", attempt.verifier.expose()),
         ];
-        let methods = discovery.token_endpoint_auth_methods_supported.as_ref();
-        if methods
-            .is_none_or(|methods| methods.iter().any(|method| method == "client_secret_basic"))
-        {
-            // RFC 6749 2.3.1 has both form-encoded first.
-            let encoded = |text: &str| byte_serialize(text.as_bytes()).collect::<String>();
-            request = request.basic_auth(encoded(id), Some(encoded(secret)));
+        if discovery.accepts_basic_auth() {
+            // RFC 6749 2.3.1 requires the id and the secret to be form-encoded first.
+            request = request.basic_auth(form_encode(client_id), Some(form_encode(client_secret)));
         } else {
-            form.extend([("client_id", id), ("client_secret", secret)]);
+            form.push(("client_id", client_id));
+            form.push(("client_secret", client_secret));
         }
         request.form(&form).send().await.map_err(fault)
+    }
+
+    /// Asks the UserInfo endpoint about the person. Gives `None` if the provider has no such
+    /// endpoint, or issued no access token to call it with.
+    async fn fetch_user_info(
+        &self,
+        discovery: &Discovery,
+        tokens: &TokenReply,
+    ) -> Result<Option<IdentityClaims>> {
+        let Some(endpoint) = &discovery.userinfo_endpoint else { return Ok(None) };
+        let Some(access_token) = &tokens.access_token else { return Ok(None) };
+        let request = self.http.get(endpoint.clone()).bearer_auth(access_token.expose());
+        let user_info: IdentityClaims = fetch_json(request).await?;
+        Ok(Some(user_info))
     }
 }
 
@@ -146,40 +188,59 @@ impl IdentityProvider for Oidc {
         attempt: &ProviderAttempt,
         code: &Secret,
     ) -> Verdict<IdentityClaims, SignInRefusal> {
-        let (discovery, response) = (self.discovery().await?, self.redeem(attempt, code).await?);
+        let discovery = self.discovery().await?;
+        let response = self.redeem_code(discovery, attempt, code).await?;
         if response.status().is_client_error() {
-            let error = response.json::<Value>().await.unwrap_or_default();
-            return match error["error"].as_str().unwrap_or("no reason") {
-                "invalid_grant" => Ok(Err(SignInRefusal::Declined)),
-                other => Err(fault(format!("it refused the client: {}", clean_name(other, 60)))),
-            };
+            let refusal = read_refusal(response).await?;
+            return Ok(Err(refusal));
         }
-        let tokens: TokenReply = read(response).await?;
+        let tokens: TokenReply = read_json(response).await?;
+
         // Sign-ins are rare, so the keys are fetched each time and are never out of date.
-        let keys: KeySet = fetch(self.http.get(discovery.jwks_uri.clone())).await?;
+        let keys: KeySet = fetch_json(self.http.get(discovery.jwks_uri.clone())).await?;
         let Some(mut claims) = keys.verify(tokens.id_token.expose()) else {
             return Ok(Err(SignInRefusal::BadToken("signature")));
         };
-        if (claims.email.is_none() || claims.email_verified.is_null())
-            && let (Some(url), Some(token)) = (&discovery.userinfo_endpoint, &tokens.access_token)
+
+        // A provider may leave the email out of the ID token, and give it only as UserInfo.
+        let lacks_email_claims = claims.email.is_none() || claims.email_verified.is_null();
+        if lacks_email_claims
+            && let Some(user_info) = self.fetch_user_info(discovery, &tokens).await?
         {
-            let more: IdentityClaims =
-                fetch(self.http.get(url.clone()).bearer_auth(token.expose())).await?;
-            if more.sub != claims.sub {
+            if user_info.sub != claims.sub {
                 return Ok(Err(SignInRefusal::BadToken("subject")));
             }
-            (claims.email, claims.email_verified) = (more.email, more.email_verified);
+            claims.email = user_info.email;
+            claims.email_verified = user_info.email_verified;
         }
         Ok(Ok(claims))
     }
 }
 
-async fn fetch<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
-    read(request.send().await.map_err(fault)?).await
+/// Reads a 4xx reply of the token endpoint. Only `invalid_grant` is about this sign-in. Any other
+/// error is about Postern as the provider's client, and so is a fault.
+async fn read_refusal(response: Response) -> Result<SignInRefusal> {
+    let body = response.json::<Value>().await.unwrap_or_default();
+    let error_code = body["error"].as_str().unwrap_or("no reason");
+    if error_code == "invalid_grant" {
+        return Ok(SignInRefusal::Declined);
+    }
+    let reason = clean_name(error_code, MAX_QUOTED_ERROR_CHARS);
+    Err(fault(format!("it refused the client: {reason}")))
 }
 
-async fn read<T: DeserializeOwned>(response: Response) -> Result<T> {
-    response.error_for_status().map_err(fault)?.json().await.map_err(fault)
+async fn fetch_json<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
+    let response = request.send().await.map_err(fault)?;
+    read_json(response).await
+}
+
+async fn read_json<T: DeserializeOwned>(response: Response) -> Result<T> {
+    let response = response.error_for_status().map_err(fault)?;
+    response.json().await.map_err(fault)
+}
+
+fn form_encode(text: &str) -> String {
+    byte_serialize(text.as_bytes()).collect()
 }
 
 fn fault(cause: impl std::fmt::Display) -> Fault {

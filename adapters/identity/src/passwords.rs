@@ -15,44 +15,57 @@ use postern_domain::secret::Secret;
 use tokio::sync::Semaphore;
 
 /// Each hash takes 19 MiB, so a burst of sign-ins queues.
-const AT_ONCE: usize = 2;
+const MAX_CONCURRENT_HASHES: usize = 2;
 
+/// Hashes and checks passwords on blocking threads, a few at a time.
 pub struct Argon2Passwords {
     entropy: Arc<dyn Entropy>,
-    slots: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 impl Argon2Passwords {
+    /// Makes a hasher that takes its salts from `entropy`.
     pub fn new(entropy: Arc<dyn Entropy>) -> Self {
-        Self { entropy, slots: Arc::new(Semaphore::new(AT_ONCE)) }
+        Self { entropy, permits: Arc::new(Semaphore::new(MAX_CONCURRENT_HASHES)) }
     }
 
-    async fn work<T: Send + 'static>(
+    /// Waits for a permit, and then does `work` on a blocking thread.
+    async fn run_blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
-        // The slot goes with the work, which runs on even if its caller has left.
-        let slot = self.slots.clone().acquire_owned().await.map_err(fault)?;
-        tokio::task::spawn_blocking(move || (work(), slot).0).await.map_err(fault)
+        let permit = self.permits.clone().acquire_owned().await.map_err(fault)?;
+        let task = tokio::task::spawn_blocking(move || {
+            // The thread holds the permit, since the work runs on even if its caller has left.
+            let _permit = permit;
+            work()
+        });
+        task.await.map_err(fault)
     }
 }
 
 #[async_trait]
 impl Passwords for Argon2Passwords {
     async fn hash(&self, password: &Secret) -> Result<String> {
-        let (password, salt) = (password.clone(), self.entropy.bytes());
-        let hash =
+        let password = password.clone();
+        let salt = self.entropy.bytes();
+        let compute_hash =
             move || Argon2::default().hash_password_with_salt(password.expose().as_bytes(), &salt);
-        Ok(self.work(hash).await?.map_err(fault)?.to_string())
+        let hash = self.run_blocking(compute_hash).await?.map_err(fault)?;
+        Ok(hash.to_string())
     }
 
     async fn verify(&self, password: &Secret, hash: Option<&str>) -> Result<bool> {
-        let Some(hash) = hash else { return self.hash(password).await.map(|_| false) };
-        let (password, hash) = (password.clone(), PasswordHash::new(hash).map_err(fault)?);
-        self.work(move || {
-            Argon2::default().verify_password(password.expose().as_bytes(), &hash).is_ok()
-        })
-        .await
+        let Some(hash) = hash else {
+            // Hashing takes as long as a check, so timing does not reveal who has an account.
+            self.hash(password).await?;
+            return Ok(false);
+        };
+        let password = password.clone();
+        let hash = PasswordHash::new(hash).map_err(fault)?;
+        let check_password =
+            move || Argon2::default().verify_password(password.expose().as_bytes(), &hash).is_ok();
+        self.run_blocking(check_password).await
     }
 }
 
