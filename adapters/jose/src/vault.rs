@@ -16,63 +16,90 @@ use postern_domain::secret::Secret;
 use sha2::Sha256;
 
 const NONCE_BYTES: usize = 24;
+const KEY_DERIVATION_SALT: &[u8] = b"postern vault 1";
 
-/// A sealed value is the nonce and then the ciphertext, in base64url.
+/// The SHA-256 of the context that a value is sealed in.
+type ContextDigest = [u8; 32];
+
+/// Encrypts values with the server's secret.
+///
+/// A sealed value is the digest of its context, a nonce and the ciphertext, in base64url. Since it
+/// carries that digest, it can be re-encrypted by code that does not know what it is.
 pub struct SecretVault {
     cipher: XChaCha20Poly1305,
-    /// Opens, but never seals.
-    previous: Option<XChaCha20Poly1305>,
+    /// The cipher of the previous secret, which opens values but never seals any.
+    previous_cipher: Option<XChaCha20Poly1305>,
     entropy: Arc<dyn Entropy>,
 }
 
-/// A sealed value is the digest of its context, a nonce and the ciphertext. Since it carries that
-/// digest, it can be re-encrypted by code that does not know what it is.
-type Binding = [u8; 32];
+/// What a sealed value held.
+struct Decrypted {
+    context_digest: ContextDigest,
+    plaintext: Vec<u8>,
+}
 
 impl SecretVault {
+    /// Makes a vault that seals with `secret`, and also opens what was sealed with `previous`.
     pub fn new(secret: &Secret, previous: Option<&Secret>, entropy: Arc<dyn Entropy>) -> Self {
-        let cipher = |secret: &Secret| {
-            let (key, _) =
-                Hkdf::<Sha256>::extract(Some(b"postern vault 1"), secret.expose().as_bytes());
-            XChaCha20Poly1305::new(&key)
-        };
-        Self { cipher: cipher(secret), previous: previous.map(cipher), entropy }
+        Self {
+            cipher: derive_cipher(secret),
+            previous_cipher: previous.map(derive_cipher),
+            entropy,
+        }
     }
 
-    fn encrypt(&self, binding: &Binding, plain: &[u8]) -> Result<String> {
+    fn encrypt(&self, context_digest: &ContextDigest, plaintext: &[u8]) -> Result<String> {
         let random = self.entropy.bytes();
         let nonce: [u8; NONCE_BYTES] = std::array::from_fn(|index| random[index]);
-        let sealed = self.cipher.encrypt(&nonce.into(), Payload { msg: plain, aad: binding });
-        Ok(BASE64.encode(
-            [&binding[..], &nonce[..], &sealed.map_err(|e| Fault::new("encrypting", e))?].concat(),
-        ))
+        let payload = Payload { msg: plaintext, aad: context_digest };
+        let ciphertext = self
+            .cipher
+            .encrypt(&nonce.into(), payload)
+            .map_err(|error| Fault::new("encrypting", error))?;
+        let sealed = [&context_digest[..], &nonce[..], &ciphertext[..]].concat();
+        Ok(BASE64.encode(sealed))
     }
-}
 
-fn binding(context: &str) -> Binding {
-    <Sha256 as sha2::Digest>::digest(context).into()
-}
-
-fn decrypt(cipher: &XChaCha20Poly1305, sealed: &str) -> Option<(Binding, Vec<u8>)> {
-    let sealed = BASE64.decode(sealed).ok()?;
-    let (binding, rest) = sealed.split_first_chunk()?;
-    let (nonce, msg) = rest.split_first_chunk::<NONCE_BYTES>()?;
-    Some((*binding, cipher.decrypt(nonce.into(), Payload { msg, aad: binding }).ok()?))
+    fn decrypt_with_previous(&self, sealed: &str) -> Option<Decrypted> {
+        let previous_cipher = self.previous_cipher.as_ref()?;
+        decrypt(previous_cipher, sealed)
+    }
 }
 
 impl Vault for SecretVault {
     fn seal(&self, context: &str, plain: &[u8]) -> Result<String> {
-        self.encrypt(&binding(context), plain)
+        self.encrypt(&digest_of(context), plain)
     }
 
     fn open(&self, context: &str, sealed: &str) -> Option<Vec<u8>> {
-        let (bound, plain) =
-            decrypt(&self.cipher, sealed).or_else(|| decrypt(self.previous.as_ref()?, sealed))?;
-        (bound == binding(context)).then_some(plain)
+        let decrypted =
+            decrypt(&self.cipher, sealed).or_else(|| self.decrypt_with_previous(sealed))?;
+        if decrypted.context_digest != digest_of(context) {
+            return None;
+        }
+        Some(decrypted.plaintext)
     }
 
     fn reseal(&self, sealed: &str) -> Option<String> {
-        let (binding, plain) = decrypt(self.previous.as_ref()?, sealed)?;
-        self.encrypt(&binding, &plain).ok()
+        let decrypted = self.decrypt_with_previous(sealed)?;
+        self.encrypt(&decrypted.context_digest, &decrypted.plaintext).ok()
     }
+}
+
+fn derive_cipher(secret: &Secret) -> XChaCha20Poly1305 {
+    let (key, _) = Hkdf::<Sha256>::extract(Some(KEY_DERIVATION_SALT), secret.expose().as_bytes());
+    XChaCha20Poly1305::new(&key)
+}
+
+fn digest_of(context: &str) -> ContextDigest {
+    <Sha256 as sha2::Digest>::digest(context).into()
+}
+
+fn decrypt(cipher: &XChaCha20Poly1305, sealed: &str) -> Option<Decrypted> {
+    let bytes = BASE64.decode(sealed).ok()?;
+    let (context_digest, rest): (&ContextDigest, _) = bytes.split_first_chunk()?;
+    let (nonce, ciphertext) = rest.split_first_chunk::<NONCE_BYTES>()?;
+    let payload = Payload { msg: ciphertext, aad: context_digest };
+    let plaintext = cipher.decrypt(nonce.into(), payload).ok()?;
+    Some(Decrypted { context_digest: *context_digest, plaintext })
 }
