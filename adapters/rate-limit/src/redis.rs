@@ -16,51 +16,81 @@ use tokio::time::{Instant, timeout};
 
 use crate::InProcess;
 
-const PATIENCE: Duration = Duration::from_secs(1);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(1);
 /// After a failure Redis is left alone this long, so that calls do not each wait for it.
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
-const COUNT: &str = "local count = redis.call('INCR', KEYS[1]) \
+/// Counts one occurrence atomically, and starts the window if it is the first. The reply is the
+/// count, and the milliseconds that are left of the window.
+const COUNT_SCRIPT: &str = "local count = redis.call('INCR', KEYS[1]) \
     if count == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end \
     return {count, redis.call('PTTL', KEYS[1])}";
 
+/// A rate limiter that counts in Redis, and in this process while Redis is down.
 pub struct Redis {
     pool: Pool,
+    /// When the latest command failed, or `None` if it succeeded.
     failed_at: Mutex<Option<Instant>>,
-    meanwhile: InProcess,
+    fallback: InProcess,
 }
 
 impl Redis {
-    /// It connects at first use.
+    /// Makes a limiter for the Redis at `url`, which it connects to at first use.
     pub fn new(url: &str) -> Result<Self> {
-        let pool = Config::from_url(url).create_pool(Some(Runtime::Tokio1));
-        let pool = pool.map_err(|_| Fault("expected a URL such as redis://host:6379".into()))?;
-        Ok(Self { pool, failed_at: Mutex::default(), meanwhile: InProcess::default() })
+        let pool = Config::from_url(url)
+            .create_pool(Some(Runtime::Tokio1))
+            .map_err(|_| Fault("expected a URL such as redis://host:6379".into()))?;
+        Ok(Self { pool, failed_at: Mutex::default(), fallback: InProcess::default() })
     }
 
+    /// Whether Redis answers a `PING`.
     pub async fn answers(&self) -> bool {
-        self.ask::<String>(&redis::cmd("PING")).await.is_some()
+        self.query::<String>(&redis::cmd("PING")).await.is_some()
     }
 
-    async fn ask<T: FromRedisValue>(&self, command: &Cmd) -> Option<T> {
-        if self.failed_at().is_some_and(|at| at.elapsed() < RETRY_AFTER) {
+    /// Returns the reply to `command`, or `None` if Redis is down or was a moment ago.
+    async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Option<T> {
+        if self.failed_recently() {
             return None;
         }
-        let asking = async {
-            let mut connection: Connection = self.pool.get().await.map_err(|e| e.to_string())?;
-            command.query_async(&mut connection).await.map_err(|e| e.to_string())
+        let outcome = match timeout(COMMAND_TIMEOUT, self.send::<T>(command)).await {
+            Ok(outcome) => outcome,
+            Err(elapsed) => Err(elapsed.to_string()),
         };
-        let answer = timeout(PATIENCE, asking).await.unwrap_or_else(|e| Err(e.to_string()));
-        let was_down =
-            std::mem::replace(&mut *self.failed_at(), answer.is_err().then(Instant::now)).is_some();
-        match &answer {
-            Err(cause) if !was_down => {
-                tracing::warn!(cause, "Redis is down: limits are counted in this process")
+        match outcome {
+            Ok(reply) => {
+                self.record_success();
+                Some(reply)
             }
-            Ok(_) if was_down => tracing::info!("Redis is back: limits are shared again"),
-            _ => {}
+            Err(cause) => {
+                self.record_failure(&cause);
+                None
+            }
         }
-        answer.ok()
+    }
+
+    async fn send<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, String> {
+        let mut connection: Connection =
+            self.pool.get().await.map_err(|error| error.to_string())?;
+        command.query_async(&mut connection).await.map_err(|error| error.to_string())
+    }
+
+    fn failed_recently(&self) -> bool {
+        self.failed_at().is_some_and(|failed_at| failed_at.elapsed() < RETRY_AFTER)
+    }
+
+    fn record_success(&self) {
+        let was_down = self.failed_at().take().is_some();
+        if was_down {
+            tracing::info!("Redis is back: limits are shared again");
+        }
+    }
+
+    fn record_failure(&self, cause: &str) {
+        let was_down = self.failed_at().replace(Instant::now()).is_some();
+        if !was_down {
+            tracing::warn!(cause, "Redis is down: limits are counted in this process");
+        }
     }
 
     fn failed_at(&self) -> MutexGuard<'_, Option<Instant>> {
@@ -71,22 +101,27 @@ impl Redis {
 #[async_trait]
 impl RateLimiter for Redis {
     async fn count(&self, key: &str, window: Duration) -> Tally {
+        let number_of_keys = 1;
+        let window_millis = window.as_millis().to_string();
         let mut command = redis::cmd("EVAL");
-        command.arg(COUNT).arg(1).arg(name(key)).arg(window.as_millis().to_string());
-        match self.ask::<(u64, i64)>(&command).await {
-            Some((count, left)) => {
-                Tally { count, resets_in: Duration::from_millis(left.try_into().unwrap_or(0)) }
-            }
-            None => self.meanwhile.count(key, window).await,
-        }
+        command.arg(COUNT_SCRIPT).arg(number_of_keys).arg(redis_key(key)).arg(window_millis);
+
+        let Some((count, millis_left)) = self.query::<(u64, i64)>(&command).await else {
+            return self.fallback.count(key, window).await;
+        };
+        // `PTTL` gives a negative number for a key that is missing or never expires.
+        let millis_left = u64::try_from(millis_left).unwrap_or(0);
+        Tally { count, resets_in: Duration::from_millis(millis_left) }
     }
 
     async fn forget(&self, key: &str) {
-        self.ask::<()>(redis::cmd("DEL").arg(name(key))).await;
-        self.meanwhile.forget(key).await;
+        let mut command = redis::cmd("DEL");
+        command.arg(redis_key(key));
+        self.query::<()>(&command).await;
+        self.fallback.forget(key).await;
     }
 }
 
-fn name(key: &str) -> String {
+fn redis_key(key: &str) -> String {
     format!("postern:limit:{key}")
 }
