@@ -27,29 +27,35 @@ use url::Url;
 
 use crate::workflow::{PosternRun, Visits};
 
-const PATIENCE: Duration = Duration::from_secs(5);
-const LOOK_EVERY: Duration = Duration::from_secs(3);
-/// A run that stays due, for want of a worker, is signalled once in this many looks.
-const LOOKS_BETWEEN_SIGNALS: usize = 20;
+/// How long connecting to Temporal may take, and how long a signal may.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
+/// How often the database is asked for due runs.
+const POLL_INTERVAL: Duration = Duration::from_secs(3);
+/// A run that stays due, because no worker takes it, is signalled once in this many polls.
+const POLLS_BETWEEN_SIGNALS: usize = 20;
+const MAX_RUNS_PER_POLL: usize = 1000;
+const WORKFLOW_TASKS_AT_ONCE: usize = 32;
+/// The slots for each kind of task that Postern does not use, but that the tuner requires.
+const UNUSED_TASK_SLOTS: usize = 1;
 
+/// The run engine that has a Temporal server schedule each run's visits.
 #[derive(Clone)]
 pub struct Temporal {
     address: Url,
     namespace: String,
     task_queue: String,
-    /// Made on first use, so that a server starts while Temporal is down.
+    /// The client connects at first use, so that a server starts while Temporal is down.
     client: Arc<OnceCell<Client>>,
     runtime: Handle,
 }
 
 impl Temporal {
+    /// Makes an engine for the Temporal at `address`, a host and port, without connecting to it.
+    ///
+    /// This must be called within a Tokio runtime, on which the engine then sends its signals.
     pub fn new(address: &str, namespace: String, task_queue: String) -> Result<Self> {
-        let url = Url::parse(&format!("http://{}", address.trim_start_matches("http://"))).ok();
-        let address = url
-            .filter(|url| url.path() == "/")
-            .ok_or_else(|| Fault("expected a host and port, such as temporal:7233".into()))?;
         Ok(Self {
-            address,
+            address: parse_address(address)?,
             namespace,
             task_queue,
             client: Arc::default(),
@@ -57,23 +63,35 @@ impl Temporal {
         })
     }
 
+    /// Connects to Temporal unless it has already, and fails if it cannot.
     pub async fn check(&self) -> Result<()> {
-        self.client().await.map(drop)
+        self.client().await?;
+        Ok(())
     }
 
-    /// Tells Temporal of due runs, in case a crash or an outage swallowed their signal.
+    /// Keeps telling Temporal of due runs, in case a crash or an outage swallowed their signal.
     pub async fn reconcile(&self, worker: Arc<Worker>) {
         loop {
-            let mut told = HashSet::new();
-            for _ in 0..LOOKS_BETWEEN_SIGNALS {
-                sleep(LOOK_EVERY).await;
-                for run in worker.due(1000).await.unwrap_or_default() {
-                    if !told.contains(&run) && self.wake(run).await.is_err() {
-                        break;
-                    }
-                    told.insert(run);
-                }
+            let mut signalled = HashSet::new();
+            for _ in 0..POLLS_BETWEEN_SIGNALS {
+                sleep(POLL_INTERVAL).await;
+                self.wake_due_runs(&worker, &mut signalled).await;
             }
+        }
+    }
+
+    /// Wakes each due run that is not yet in `signalled`, and adds it. It stops at the first
+    /// failure, which leaves the remaining runs to the next poll.
+    async fn wake_due_runs(&self, worker: &Worker, signalled: &mut HashSet<RunId>) {
+        let due_runs = worker.due(MAX_RUNS_PER_POLL).await.unwrap_or_default();
+        for run in due_runs {
+            if signalled.contains(&run) {
+                continue;
+            }
+            if self.wake(run).await.is_err() {
+                return;
+            }
+            signalled.insert(run);
         }
     }
 
@@ -84,59 +102,67 @@ impl Temporal {
         steps_at_once: usize,
         stop: impl Future<Output = ()>,
     ) -> Result<()> {
-        let slots = FixedSizeSlotSupplier::new;
-        let tuner = TunerHolder::builder()
-            .workflow_task_slot_supplier(slots(32))
-            .activity_task_slot_supplier(slots(steps_at_once))
-            .local_activity_task_slot_supplier(slots(1))
-            .nexus_task_slot_supplier(slots(1));
         let options = WorkerOptions::new(&self.task_queue)
-            .register_activities(Visits(worker))
+            .register_activities(Visits { worker })
             .register_workflow::<PosternRun>()
             .map_err(fault)?;
-        // With no cache, no workflow task waits for a worker that has died. The histories are short.
-        let options = options.tuner(tuner.build()).max_cached_workflows(0).build();
+        // With no cache, no workflow task waits for a worker that has died. The histories are
+        // short, so replaying them costs little.
+        let options = options.tuner(tuner(steps_at_once)).max_cached_workflows(0).build();
         let runtime = Runtime::from_current_tokio(Default::default()).map_err(fault)?;
-        let mut worker =
-            temporalio_sdk::Worker::new(&runtime, self.client().await?.clone(), options)
-                .map_err(fault)?;
-        let shut_down = worker.shutdown_handle();
-        let stopping = async {
+        let client = self.client().await?.clone();
+        let mut temporal_worker =
+            temporalio_sdk::Worker::new(&runtime, client, options).map_err(fault)?;
+
+        let begin_shutdown = temporal_worker.shutdown_handle();
+        let shut_down_on_stop = async {
             stop.await;
-            shut_down();
+            begin_shutdown();
+            // This future never ends, so that the worker goes on until its steps have ended.
             std::future::pending().await
         };
-        tokio::select! { ended = worker.run() => ended.map_err(fault), never = stopping => never }
+        tokio::select! {
+            outcome = temporal_worker.run() => outcome.map_err(fault),
+            never = shut_down_on_stop => never,
+        }
     }
 
     async fn client(&self) -> Result<&Client> {
-        let connect = async || {
-            let connection =
-                Connection::connect(ConnectionOptions::new(self.address.clone()).build())
-                    .await
-                    .map_err(fault)?;
-            Client::new(connection, ClientOptions::new(&self.namespace).build()).map_err(fault)
-        };
-        timeout(PATIENCE, self.client.get_or_try_init(connect)).await.map_err(fault)?
+        let connecting = self.client.get_or_try_init(|| self.connect());
+        timeout(REQUEST_TIMEOUT, connecting).await.map_err(fault)?
+    }
+
+    async fn connect(&self) -> Result<Client> {
+        let connection_options = ConnectionOptions::new(self.address.clone()).build();
+        let connection = Connection::connect(connection_options).await.map_err(fault)?;
+        let client_options = ClientOptions::new(&self.namespace).build();
+        Client::new(connection, client_options).map_err(fault)
+    }
+
+    /// Signals the run's workflow, and logs a failure to do so.
+    async fn wake(&self, run: RunId) -> Result<()> {
+        let outcome = self.signal_with_start(run).await;
+        if let Err(fault) = &outcome {
+            tracing::warn!(%run, %fault, "the run waits until Temporal can be told of it");
+        }
+        outcome
     }
 
     /// Signals the run's workflow, which is started if there is none.
-    async fn wake(&self, run: RunId) -> Result<()> {
-        let options =
-            WorkflowStartOptions::new(&self.task_queue, format!("postern-run-{run}")).build();
-        let signal = async {
-            let waking = self.client().await?.signal_with_start_workflow(
-                PosternRun::run,
-                run.to_string(),
-                PosternRun::changed,
-                (),
-                options,
-            );
-            timeout(PATIENCE, waking).await.map_err(fault)?.map(drop).map_err(fault)
-        };
-        signal.await.inspect_err(
-            |fault| tracing::warn!(%run, %fault, "the run waits until Temporal can be told of it"),
-        )
+    async fn signal_with_start(&self, run: RunId) -> Result<()> {
+        let workflow_id = format!("postern-run-{run}");
+        let options = WorkflowStartOptions::new(&self.task_queue, workflow_id).build();
+        let client = self.client().await?;
+        let signalling = client.signal_with_start_workflow(
+            PosternRun::run,
+            run.to_string(),
+            PosternRun::changed,
+            (),
+            options,
+        );
+        let reply = timeout(REQUEST_TIMEOUT, signalling).await.map_err(fault)?;
+        reply.map_err(fault)?;
+        Ok(())
     }
 }
 
@@ -146,6 +172,25 @@ impl RunEngine for Temporal {
         let temporal = self.clone();
         self.runtime.spawn(async move { temporal.wake(run).await });
     }
+}
+
+/// Reads a host and port, with or without `http://` before them.
+fn parse_address(address: &str) -> Result<Url> {
+    let host_and_port = address.trim_start_matches("http://");
+    match Url::parse(&format!("http://{host_and_port}")) {
+        Ok(url) if url.path() == "/" => Ok(url),
+        _ => Err(Fault("expected a host and port, such as temporal:7233".into())),
+    }
+}
+
+/// Says how many tasks of each kind a worker takes at once. Each step is one activity task.
+fn tuner(steps_at_once: usize) -> TunerHolder {
+    TunerHolder::builder()
+        .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(WORKFLOW_TASKS_AT_ONCE))
+        .activity_task_slot_supplier(FixedSizeSlotSupplier::new(steps_at_once))
+        .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(UNUSED_TASK_SLOTS))
+        .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(UNUSED_TASK_SLOTS))
+        .build()
 }
 
 fn fault(cause: impl std::fmt::Display) -> Fault {
