@@ -1,129 +1,175 @@
 //! An agent or shell step: a command in a clone of its own, and the change that it leaves.
 
 use std::{
-    io::ErrorKind,
+    ffi::OsString,
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
 
 use postern_application::{Result, ports::StepCommand};
 use postern_domain::{
     catalog::Sandbox,
-    runs::{DiffStat, FailureKind, PATCH_BYTES, Report, StepFailure, Usage},
+    runs::{FailureKind, PATCH_BYTES, Report, StepFailure, Usage},
     secret::Secret,
     text::clip,
 };
 
 use crate::{
-    git::{Git, output},
+    git::{Git, MAX_ERROR_CHARS, run_git},
     process::{self, Log},
-    sandbox::{Enclosure, check_sandbox},
+    sandbox::{Workspace, check_sandbox},
 };
 
-const OUTPUT_BYTES: usize = 32 << 20;
-/// The step may have planted hooks or filters, so this runs where the step ran. Plumbing gives
-/// the same patch whatever was configured or committed there.
-const CAPTURE: &str =
+/// The most that a step may print on each of its two streams.
+const MAX_OUTPUT_BYTES: usize = 32 * 1024 * 1024;
+
+/// Prints everything that has changed since the commit `$0`, as a patch.
+///
+/// The step may have planted hooks or filters, so this script runs in the step's sandbox. Git's
+/// plumbing commands give the same patch whatever was configured or committed there.
+const CAPTURE_SCRIPT: &str =
     r#"git add --all && git diff-index --cached --patch --binary --no-renames "$0" --"#;
 
+/// The `.gitconfig` of the step's home, which lets the step commit.
+const STEP_GIT_CONFIG: &str = "[user]\nname = Postern\nemail = postern@localhost\n";
+
+/// Runs the step's command, and records its usage and its change in `report`.
 pub(crate) async fn run(
     git: &Git<'_>,
-    command: &StepCommand,
+    step: &StepCommand,
     data_dir: &Path,
     log: &Log,
     report: &mut Report,
 ) -> Result<(), StepFailure> {
-    if command.sandbox == Sandbox::Bubblewrap {
-        let advice = |why| {
-            format!(
-                "No sandbox is at hand: {why}. Mend that, or set sandbox = \"none\" in the catalog."
-            )
-        };
-        check_sandbox()
-            .await
-            .map_err(|why| FailureKind::SandboxUnavailable.because(advice(why)))?;
+    if step.sandbox == Sandbox::Bubblewrap {
+        check_sandbox().await.map_err(|reason| sandbox_unavailable(&reason))?;
     }
-    let (tree, home) = (git.folder.join("tree"), git.folder.join("home"));
-    check_out(git, &tree, &home).await.map_err(|why| FailureKind::CloneFailed.because(why))?;
+    let tree = git.folder.join("tree");
+    let home = git.folder.join("home");
+    create_home(&home).map_err(|error| FailureKind::CloneFailed.because(error))?;
+    check_out(git, &tree).await.map_err(|reason| FailureKind::CloneFailed.because(reason))?;
 
-    let mut words = command.words.iter().map(Secret::expose);
-    let name = words.next().unwrap_or_default();
-    let declared =
-        command.env.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.expose().into());
-    let program = which::which_in(name, declared.or_else(|| std::env::var_os("PATH")), &tree)
-        .map_err(|_| {
-            FailureKind::Misconfigured
-                .because(format!("The program `{name}` was not found on the server."))
-        })?;
-    // A program installed in someone's home, and a script that it is given, need no `mounts`.
-    let program = program
-        .strip_prefix(&tree)
-        .map_or_else(|_| program.clone(), |own| Path::new(".").join(own));
-    let named = words
-        .clone()
-        .map(PathBuf::from)
-        .chain([program.clone()])
-        .filter(|path| path.is_absolute() && path.is_file());
-    let named = named.filter(|file| !command.mounts.iter().any(|mount| file.starts_with(mount)));
-    let mounts = command.mounts.iter().cloned().chain(named).collect();
-    let enclosure = Enclosure { kind: command.sandbox, data_dir, tree: &tree, home: &home, mounts };
-
-    let mut step = enclosure.command(&program);
-    step.args(words).envs(command.env.iter().map(|(name, value)| (name, value.expose())));
-    let ended = process::run(&mut step, command.stdin.as_bytes(), OUTPUT_BYTES, Some(log)).await;
-    let ended = ended.map_err(|error| match error.kind() {
-        ErrorKind::FileTooLarge => FailureKind::OutputLimit.because("It printed more than 32 MiB."),
-        _ => FailureKind::CommandFailed.because(format!("It did not start: {error}.")),
-    })?;
-    report.usage = Usage::read(&String::from_utf8_lossy(&ended.stdout), command.prices);
-    let captured = capture(git, &enclosure).await.map(|patch| report.patch = Some(patch));
-    if ended.status.success() {
-        captured
-    } else {
-        Err(FailureKind::CommandFailed.because(format!("It ended with {}.", ended.status)))
+    let program = find_program(step, &tree)?;
+    let mounts = mounts_for(step, &program);
+    let workspace = Workspace { sandbox: step.sandbox, data_dir, tree: &tree, home: &home, mounts };
+    let mut command = workspace.command(&program);
+    command.args(arguments(step));
+    for (name, value) in &step.env {
+        command.env(name, value.expose());
     }
+    let output = process::run(&mut command, step.stdin.as_bytes(), MAX_OUTPUT_BYTES, Some(log))
+        .await
+        .map_err(|error| did_not_finish(&error))?;
+    report.usage = Usage::read(&String::from_utf8_lossy(&output.stdout), step.prices);
+
+    // A failed command's change is captured too, but its own failure is the one to report.
+    let capture_outcome = capture_change(git, &workspace, report).await;
+    if !output.status.success() {
+        let message = format!("It ended with {}.", output.status);
+        return Err(FailureKind::CommandFailed.because(message));
+    }
+    capture_outcome
 }
 
-async fn check_out(git: &Git<'_>, tree: &Path, home: &Path) -> Result<(), String> {
-    let identity = "[user]\nname = Postern\nemail = postern@localhost\n";
-    std::fs::create_dir(home)
-        .and_then(|()| std::fs::write(home.join(".gitconfig"), identity))
-        .map_err(|e| e.to_string())?;
-    output(
-        git.command(&["clone", "--quiet", "--no-hardlinks", "git", "tree"]).env_remove("GIT_DIR"),
-        b"",
-    )
-    .await?;
-    let inside = async |args, input| {
-        output(git.command(args).env_remove("GIT_DIR").current_dir(tree), input).await
-    };
-    inside(&["remote", "remove", "origin"][..], &b""[..]).await?;
+fn create_home(home: &Path) -> io::Result<()> {
+    std::fs::create_dir(home)?;
+    std::fs::write(home.join(".gitconfig"), STEP_GIT_CONFIG)
+}
+
+/// Makes the step's own clone in `tree`, with no remote, and with the run's change so far applied.
+async fn check_out(git: &Git<'_>, tree: &Path) -> Result<(), String> {
+    let mut clone = git.command(&["clone", "--quiet", "--no-hardlinks", "git", "tree"]);
+    clone.env_remove("GIT_DIR");
+    run_git(&mut clone, b"").await?;
+
+    let mut remove_remote = git.command_in(tree, &["remote", "remove", "origin"]);
+    run_git(&mut remove_remote, b"").await?;
+
     if !git.job.patch.is_empty() {
-        inside(&["apply", "--index", "--whitespace=nowarn"], &git.job.patch).await?;
+        let mut apply = git.command_in(tree, &["apply", "--index", "--whitespace=nowarn"]);
+        run_git(&mut apply, &git.job.patch).await?;
     }
     Ok(())
 }
 
-async fn capture(
-    git: &Git<'_>,
-    enclosure: &Enclosure<'_>,
-) -> Result<(Vec<u8>, DiffStat), StepFailure> {
-    let unread = |why: &str| {
-        FailureKind::CommandFailed
-            .because(format!("Its change could not be read: {}", clip(why, 2000)))
+/// Finds the step's program on the `PATH` that the step declares, or else on the server's.
+fn find_program(step: &StepCommand, tree: &Path) -> Result<PathBuf, StepFailure> {
+    let name = step.words.first().map(Secret::expose).unwrap_or_default();
+    let declared_path = step.env.iter().find(|(variable, _)| variable == "PATH");
+    let search_path = match declared_path {
+        Some((_, value)) => Some(OsString::from(value.expose())),
+        None => std::env::var_os("PATH"),
     };
-    let mut command = enclosure.command(Path::new("/bin/sh"));
-    let patch = match process::run(command.args(["-c", CAPTURE, &git.base]), b"", PATCH_BYTES, None)
-        .await
-    {
-        Ok(done) if done.status.success() => done.stdout,
-        Ok(done) => return Err(unread(&String::from_utf8_lossy(&done.stderr))),
-        Err(error) if error.kind() == ErrorKind::FileTooLarge => {
-            return Err(
-                FailureKind::PatchTooLarge.because("Its change is over the limit of 10 MiB.")
-            );
+    let Ok(program) = which::which_in(name, search_path, tree) else {
+        let message = format!("The program `{name}` was not found on the server.");
+        return Err(FailureKind::Misconfigured.because(message));
+    };
+    // A program of the repository gets a relative path, since a sandbox shows the clone elsewhere.
+    if let Ok(relative) = program.strip_prefix(tree) {
+        return Ok(Path::new(".").join(relative));
+    }
+    Ok(program)
+}
+
+/// The step's command line after the program's name.
+fn arguments(step: &StepCommand) -> impl Iterator<Item = &str> {
+    step.words.iter().skip(1).map(Secret::expose)
+}
+
+/// The step's declared mounts, and each file that its command line names by an absolute path.
+///
+/// A program installed in someone's home, and a script that it is given, thus need no `mounts`.
+fn mounts_for(step: &StepCommand, program: &Path) -> Vec<PathBuf> {
+    let mut mounts = step.mounts.clone();
+    let named_paths = arguments(step).map(Path::new).chain([program]);
+    for path in named_paths {
+        let is_declared = step.mounts.iter().any(|mount| path.starts_with(mount));
+        if path.is_absolute() && path.is_file() && !is_declared {
+            mounts.push(path.to_owned());
         }
-        Err(error) => return Err(unread(&error.to_string())),
+    }
+    mounts
+}
+
+/// Records in `report` everything in the step's clone that differs from the base commit.
+async fn capture_change(
+    git: &Git<'_>,
+    workspace: &Workspace<'_>,
+    report: &mut Report,
+) -> Result<(), StepFailure> {
+    let mut command = workspace.command(Path::new("/bin/sh"));
+    command.args(["-c", CAPTURE_SCRIPT, &git.base_commit]);
+    let output = match process::run(&mut command, b"", PATCH_BYTES, None).await {
+        Ok(output) => output,
+        Err(error) if error.kind() == ErrorKind::FileTooLarge => {
+            let message = "Its change is over the limit of 10 MiB.";
+            return Err(FailureKind::PatchTooLarge.because(message));
+        }
+        Err(error) => return Err(unreadable_change(&error.to_string())),
     };
-    let (_, stat) = git.stage(&patch).await.map_err(|why| unread(&why))?;
-    Ok((patch, stat))
+    if !output.status.success() {
+        return Err(unreadable_change(&String::from_utf8_lossy(&output.stderr)));
+    }
+    let patch = output.stdout;
+    let staged = git.stage(&patch).await.map_err(|reason| unreadable_change(&reason))?;
+    report.patch = Some((patch, staged.stat));
+    Ok(())
+}
+
+fn sandbox_unavailable(reason: &str) -> StepFailure {
+    FailureKind::SandboxUnavailable.because(format!(
+        "No sandbox is at hand: {reason}. Mend that, or set sandbox = \"none\" in the catalog."
+    ))
+}
+
+fn did_not_finish(error: &io::Error) -> StepFailure {
+    match error.kind() {
+        ErrorKind::FileTooLarge => FailureKind::OutputLimit.because("It printed more than 32 MiB."),
+        _ => FailureKind::CommandFailed.because(format!("It did not start: {error}.")),
+    }
+}
+
+fn unreadable_change(reason: &str) -> StepFailure {
+    let reason = clip(reason, MAX_ERROR_CHARS);
+    FailureKind::CommandFailed.because(format!("Its change could not be read: {reason}"))
 }

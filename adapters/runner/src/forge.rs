@@ -13,12 +13,29 @@ use reqwest::{Client, RequestBuilder, StatusCode, redirect::Policy};
 use serde_json::{Value, json};
 use url::Url;
 
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+/// How much of a forge's error message is quoted in a step's failure.
+const MAX_QUOTED_ERROR_CHARS: usize = 500;
+
+/// A client for the pull requests of one repository.
 pub(crate) struct ForgeApi<'a> {
     forge: Forge,
-    owner: &'a str,
-    pulls: String,
+    location: ApiLocation<'a>,
     token: Option<&'a Secret>,
     http: Client,
+}
+
+/// Where a repository is in its forge's API.
+#[derive(Debug, PartialEq, Eq)]
+struct ApiLocation<'a> {
+    owner: &'a str,
+    pulls_url: String,
+}
+
+struct Reply {
+    status: StatusCode,
+    /// The body is `null` if it was not JSON.
+    body: Value,
 }
 
 impl<'a> ForgeApi<'a> {
@@ -27,57 +44,65 @@ impl<'a> ForgeApi<'a> {
         repository: &'a Url,
         token: Option<&'a Secret>,
     ) -> Result<Self, String> {
-        let (owner, pulls) =
-            locate(forge, repository).ok_or("The repository's URL names no owner.")?;
+        let location = locate(forge, repository).ok_or("The repository's URL names no owner.")?;
         let http = Client::builder()
             .user_agent("postern")
             .redirect(Policy::none())
-            .timeout(Duration::from_secs(60));
-        Ok(Self {
-            forge,
-            owner,
-            pulls,
-            token,
-            http: http.build().map_err(|error| error.to_string())?,
-        })
+            .timeout(REQUEST_TIMEOUT)
+            .build()
+            .map_err(|error| error.to_string())?;
+        Ok(Self { forge, location, token, http })
     }
 
-    /// The number of the branch's pull request, which is opened unless it exists, in any state.
-    pub async fn draft(
+    /// Returns the number of the branch's pull request, which is opened unless it exists already,
+    /// in any state.
+    pub async fn find_or_open_draft(
         &self,
-        Proposal { branch, title, body, .. }: &Proposal,
+        proposal: &Proposal,
         base: &BranchName,
     ) -> Result<u64, String> {
-        let (find, mut new) = match self.forge {
-            Forge::Github => (
-                self.http
-                    .get(&self.pulls)
-                    .query(&[("head", &*format!("{}:{branch}", self.owner)), ("state", "all")]),
-                json!({"title": title, "draft": true}),
-            ),
-            // Gitea knows a draft by its title.
-            Forge::Gitea => (
-                self.http.get(format!(
-                    "{}/{}/{branch}",
-                    self.pulls,
-                    base.as_str().replace('/', "%2F")
-                )),
-                json!({"title": format!("WIP: {title}")}),
-            ),
-        };
-        let (status, found) = self.send(find).await?;
-        if !status.is_success() && status != StatusCode::NOT_FOUND {
-            return Err(refused(status, &found));
-        }
-        if let Some(number) = found.get(0).unwrap_or(&found)["number"].as_u64() {
+        if let Some(number) = self.find(&proposal.branch, base).await? {
             return Ok(number);
         }
-        (new["head"], new["base"], new["body"]) = (json!(branch), json!(base), json!(body));
-        let (status, opened) = self.send(self.http.post(&self.pulls).json(&new)).await?;
-        opened["number"].as_u64().ok_or_else(|| refused(status, &opened))
+        self.open_draft(proposal, base).await
     }
 
-    async fn send(&self, mut request: RequestBuilder) -> Result<(StatusCode, Value), String> {
+    async fn find(&self, branch: &BranchName, base: &BranchName) -> Result<Option<u64>, String> {
+        let pulls_url = &self.location.pulls_url;
+        let request = match self.forge {
+            Forge::Github => {
+                let head = format!("{}:{branch}", self.location.owner);
+                self.http.get(pulls_url).query(&[("head", head.as_str()), ("state", "all")])
+            }
+            Forge::Gitea => {
+                let escaped_base = base.as_str().replace('/', "%2F");
+                self.http.get(format!("{pulls_url}/{escaped_base}/{branch}"))
+            }
+        };
+        let reply = self.send(request).await?;
+        if !reply.status.is_success() && reply.status != StatusCode::NOT_FOUND {
+            return Err(refusal_message(&reply));
+        }
+        // GitHub answers with a list of pull requests, and Gitea with a single one.
+        let pull_request = reply.body.get(0).unwrap_or(&reply.body);
+        Ok(pull_request["number"].as_u64())
+    }
+
+    async fn open_draft(&self, proposal: &Proposal, base: &BranchName) -> Result<u64, String> {
+        let mut draft = match self.forge {
+            Forge::Github => json!({"title": proposal.title, "draft": true}),
+            // Gitea knows a draft by its title.
+            Forge::Gitea => json!({"title": format!("WIP: {}", proposal.title)}),
+        };
+        draft["head"] = json!(proposal.branch);
+        draft["base"] = json!(base);
+        draft["body"] = json!(proposal.body);
+        let request = self.http.post(&self.location.pulls_url).json(&draft);
+        let reply = self.send(request).await?;
+        reply.body["number"].as_u64().ok_or_else(|| refusal_message(&reply))
+    }
+
+    async fn send(&self, mut request: RequestBuilder) -> Result<Reply, String> {
         if let Some(token) = self.token {
             request = request.bearer_auth(token.expose());
         }
@@ -88,33 +113,37 @@ impl<'a> ForgeApi<'a> {
         }
         let response =
             request.send().await.map_err(|error| format!("The forge did not answer: {error}."))?;
-        Ok((response.status(), response.json().await.unwrap_or_default()))
+        let status = response.status();
+        let body = response.json::<Value>().await.unwrap_or_default();
+        Ok(Reply { status, body })
     }
 }
 
-fn refused(status: StatusCode, body: &Value) -> String {
-    let why =
-        body["errors"][0]["message"].as_str().or(body["message"].as_str()).unwrap_or_default();
+fn refusal_message(reply: &Reply) -> String {
+    let first_error = reply.body["errors"][0]["message"].as_str();
+    let summary = reply.body["message"].as_str();
+    let reason = first_error.or(summary).unwrap_or_default();
     format!(
-        "The branch is pushed, but the forge answered {status} for its pull request. {}",
-        clean_name(why, 500)
+        "The branch is pushed, but the forge answered {} for its pull request. {}",
+        reply.status,
+        clean_name(reason, MAX_QUOTED_ERROR_CHARS)
     )
 }
 
-/// The owner, and the URL of the repository's pull requests.
-fn locate(forge: Forge, repository: &Url) -> Option<(&str, String)> {
-    let (rest, name) =
-        repository.path().trim_end_matches('/').trim_end_matches(".git").rsplit_once('/')?;
-    let ((prefix, owner), origin) =
-        (rest.rsplit_once('/')?, repository.origin().ascii_serialization());
-    let api = match (forge, repository.host_str()?) {
-        (Forge::Github, host) if host == "github.com" || host.ends_with(".ghe.com") => {
-            format!("https://api.{host}")
-        }
-        (Forge::Github, _) => format!("{origin}/api/v3"),
-        (Forge::Gitea, _) => format!("{origin}{prefix}/api/v1"),
+/// Works out the API's location from a repository's URL, whose path ends in `/owner/name`.
+fn locate(forge: Forge, repository: &Url) -> Option<ApiLocation<'_>> {
+    let path = repository.path().trim_end_matches('/').trim_end_matches(".git");
+    let (owner_path, name) = path.rsplit_once('/')?;
+    let (path_prefix, owner) = owner_path.rsplit_once('/')?;
+    let origin = repository.origin().ascii_serialization();
+    let host = repository.host_str()?;
+    let is_hosted_by_github = host == "github.com" || host.ends_with(".ghe.com");
+    let api_url = match forge {
+        Forge::Github if is_hosted_by_github => format!("https://api.{host}"),
+        Forge::Github => format!("{origin}/api/v3"),
+        Forge::Gitea => format!("{origin}{path_prefix}/api/v1"),
     };
-    Some((owner, format!("{api}/repos/{owner}/{name}/pulls")))
+    Some(ApiLocation { owner, pulls_url: format!("{api_url}/repos/{owner}/{name}/pulls") })
 }
 
 #[cfg(test)]
@@ -129,10 +158,8 @@ mod tests {
             (Forge::Github, "https://git.example.test/o/r/", "https://git.example.test/api/v3"),
             (Forge::Gitea, "http://localhost:3000/git/o/r.git", "http://localhost:3000/git/api/v1"),
         ] {
-            assert_eq!(
-                locate(forge, &url.parse().unwrap()),
-                Some(("o", format!("{api}/repos/o/r/pulls")))
-            );
+            let expected = ApiLocation { owner: "o", pulls_url: format!("{api}/repos/o/r/pulls") };
+            assert_eq!(locate(forge, &url.parse().unwrap()), Some(expected));
         }
     }
 }

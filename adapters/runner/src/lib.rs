@@ -21,31 +21,31 @@ use postern_application::{
 };
 use postern_domain::runs::{FailureKind, Report, StepFailure};
 pub use sandbox::check_sandbox;
+use tokio::time::timeout;
 
-use crate::scratch::Scratch;
+use crate::{git::Git, process::Log, scratch::Scratch};
 
+/// Does each attempt at a step in a new clone of the run's repository.
 pub struct Runner {
-    /// Steps work below it, and no sandbox may see the rest of it.
+    /// Steps work below this folder, and no sandbox may see the rest of it.
     data_dir: PathBuf,
 }
 
 impl Runner {
+    /// Makes a runner whose steps work below `data_dir`.
     pub fn new(data_dir: PathBuf) -> Self {
         Self { data_dir }
     }
 
-    async fn attempt(
-        &self,
-        job: &Job,
-        log: &process::Log,
-        report: &mut Report,
-    ) -> Result<(), StepFailure> {
+    /// Does the step. It fills in `log` and `report` as it goes, so that an attempt that fails or
+    /// times out keeps what it had come to.
+    async fn attempt(&self, job: &Job, log: &Log, report: &mut Report) -> Result<(), StepFailure> {
         let scratch = Scratch::new(&self.data_dir)
-            .map_err(|e| FailureKind::Unknown.because(format!("No work folder: {e}.")))?;
-        let git = git::Git::fetch(&scratch, job)
+            .map_err(|error| FailureKind::Unknown.because(format!("No work folder: {error}.")))?;
+        let git = Git::fetch(&scratch, job)
             .await
-            .map_err(|why| FailureKind::CloneFailed.because(why))?;
-        report.base_commit = Some(git.base.clone());
+            .map_err(|reason| FailureKind::CloneFailed.because(reason))?;
+        report.base_commit = Some(git.base_commit.clone());
         match &job.task {
             Task::Command(command) => {
                 command::run(&git, command, &self.data_dir, log, report).await
@@ -60,12 +60,17 @@ impl Runner {
 #[async_trait]
 impl StepRunner for Runner {
     async fn perform(&self, job: Job) -> Report {
-        let (log, mut report) = (process::Log::default(), Report::default());
-        let late = |_| {
-            Err(FailureKind::TimedOut
-                .because(format!("It did not end within {} seconds.", job.timeout.as_secs())))
+        let log = Log::default();
+        let mut report = Report::default();
+        let outcome = timeout(job.timeout, self.attempt(&job, &log, &mut report)).await;
+        let failure = match outcome {
+            Ok(Ok(())) => None,
+            Ok(Err(failure)) => Some(failure),
+            Err(_elapsed) => {
+                let message = format!("It did not end within {} seconds.", job.timeout.as_secs());
+                Some(FailureKind::TimedOut.because(message))
+            }
         };
-        let ended = tokio::time::timeout(job.timeout, self.attempt(&job, &log, &mut report)).await;
-        Report { failure: ended.unwrap_or_else(late).err(), log: log.text(), ..report }
+        Report { failure, log: log.into_text(), ..report }
     }
 }

@@ -6,10 +6,18 @@ use postern_application::Result;
 use postern_domain::catalog::Sandbox;
 use tokio::process::Command;
 
-use crate::process::{self, cleared};
+use crate::process::{self, clean_command};
 
-/// Enough of the system to run programs and reach a model's API. `/etc` as a whole may hold secrets.
-const SYSTEM: [&str; 21] = [
+/// Where the step's clone is inside the sandbox.
+const SANDBOX_TREE: &str = "/workspace";
+/// Where the step's home is inside the sandbox.
+const SANDBOX_HOME: &str = "/home/agent";
+/// The most that bubblewrap may print while it is checked.
+const MAX_CHECK_OUTPUT_BYTES: usize = 64 * 1024;
+
+/// Every sandbox shows these paths, which are enough to run programs and reach a model's API.
+/// `/etc` is not shown as a whole, since it may hold secrets.
+const SYSTEM_PATHS: [&str; 21] = [
     "/usr",
     "/bin",
     "/sbin",
@@ -33,78 +41,93 @@ const SYSTEM: [&str; 21] = [
     "/etc/ssl/openssl.cnf",
 ];
 
-pub(crate) struct Enclosure<'a> {
-    pub kind: Sandbox,
+/// The folders that a step's commands work in, and the sandbox around them.
+pub(crate) struct Workspace<'a> {
+    pub sandbox: Sandbox,
+    /// Postern's data folder, which a sandbox hides.
     pub data_dir: &'a Path,
+    /// The step's own clone.
     pub tree: &'a Path,
     pub home: &'a Path,
+    /// What a sandbox shows read-only, besides the system's paths.
     pub mounts: Vec<PathBuf>,
 }
 
-impl Enclosure<'_> {
-    /// The environment is passed as such, so no secret is on a command line.
+impl Workspace<'_> {
+    /// Prepares `program` to run in the step's clone.
+    ///
+    /// Bubblewrap hands its own environment on to the program, so no secret is on a command line.
     pub fn command(&self, program: &Path) -> Command {
-        if self.kind == Sandbox::None {
-            let mut command = cleared(program);
+        if self.sandbox == Sandbox::None {
+            let mut command = clean_command(program);
             command.current_dir(self.tree).env("HOME", self.home);
             return command;
         }
-        let mut command = bare();
-        command.args(["--tmpfs", "/tmp"]).env("HOME", "/home/agent");
-        let data_dir = self.data_dir.canonicalize().unwrap_or_else(|_| self.data_dir.into());
-        let system = SYSTEM.iter().map(Path::new);
-        for shown in
-            self.mounts.iter().filter(|mount| !system.clone().any(|own| mount.starts_with(own)))
-        {
-            if shown.canonicalize().is_ok_and(|real| !real.starts_with(&data_dir)) {
-                command.arg("--ro-bind").args([shown, shown]);
+        let mut command = bubblewrap();
+        command.args(["--tmpfs", "/tmp"]).env("HOME", SANDBOX_HOME);
+        let real_data_dir = self.data_dir.canonicalize().unwrap_or_else(|_| self.data_dir.into());
+        self.bind_mounts(&mut command, &real_data_dir);
+        self.hide_data_dir(&mut command, &real_data_dir);
+        command.arg("--bind").arg(self.tree).arg(SANDBOX_TREE);
+        command.arg("--bind").arg(self.home).arg(SANDBOX_HOME);
+        command.args(["--chdir", SANDBOX_TREE, "--"]).arg(program);
+        command
+    }
+
+    /// Shows each mount read-only, unless it is shown already, is missing, or is in the data
+    /// folder.
+    fn bind_mounts(&self, command: &mut Command, real_data_dir: &Path) {
+        for mount in &self.mounts {
+            let is_shown_already = SYSTEM_PATHS.iter().any(|system| mount.starts_with(system));
+            if is_shown_already {
+                continue;
+            }
+            let Ok(real_mount) = mount.canonicalize() else { continue };
+            if !real_mount.starts_with(real_data_dir) {
+                command.arg("--ro-bind").args([mount, mount]);
             }
         }
-        for shown in system.chain(self.mounts.iter().map(PathBuf::as_path)) {
-            if let Some(below) =
-                shown.canonicalize().ok().and_then(|real| data_dir.strip_prefix(real).ok())
-            {
-                command.arg("--tmpfs").arg(shown.join(below));
+    }
+
+    /// Covers the data folder with an empty one wherever a path that is shown contains it.
+    fn hide_data_dir(&self, command: &mut Command, real_data_dir: &Path) {
+        let system_paths = SYSTEM_PATHS.iter().map(Path::new);
+        let mounts = self.mounts.iter().map(PathBuf::as_path);
+        for shown in system_paths.chain(mounts) {
+            let Ok(real_shown) = shown.canonicalize() else { continue };
+            if let Ok(relative_data_dir) = real_data_dir.strip_prefix(real_shown) {
+                command.arg("--tmpfs").arg(shown.join(relative_data_dir));
             }
         }
-        command
-            .arg("--bind")
-            .arg(self.tree)
-            .arg("/workspace")
-            .arg("--bind")
-            .arg(self.home)
-            .arg("/home/agent");
-        command.args(["--chdir", "/workspace", "--"]).arg(program);
-        command
     }
 }
 
-/// Its own process namespace is what lets a cancellation end every descendant.
-fn bare() -> Command {
-    let mut command = cleared(which::which("bwrap").unwrap_or_else(|_| "bwrap".into()));
-    command.args([
-        "--unshare-all",
-        "--share-net",
-        "--die-with-parent",
-        "--new-session",
-        "--cap-drop",
-        "ALL",
-    ]);
-    for path in SYSTEM {
+/// Prepares bubblewrap with a sandbox that shows only the system's paths.
+///
+/// The sandbox has its own process namespace, which is what lets a cancellation end every
+/// descendant.
+fn bubblewrap() -> Command {
+    let program = which::which("bwrap").unwrap_or_else(|_| "bwrap".into());
+    let mut command = clean_command(program);
+    command.args(["--unshare-all", "--share-net", "--die-with-parent", "--new-session"]);
+    command.args(["--cap-drop", "ALL"]);
+    for path in SYSTEM_PATHS {
         command.args(["--ro-bind-try", path, path]);
     }
     command.args(["--proc", "/proc", "--dev", "/dev"]);
     command
 }
 
-/// Why bubblewrap cannot be used here, if it cannot.
+/// Checks that bubblewrap works on this machine. The error says why it does not.
 pub async fn check_sandbox() -> Result<(), String> {
-    match process::run(bare().args(["--", "/bin/sh", "-c", ":"]), b"", 1 << 16, None).await {
-        Ok(output) if output.status.success() => Ok(()),
-        Ok(output) => Err(format!(
-            "bubblewrap does not work here: {}",
-            String::from_utf8_lossy(&output.stderr).trim()
-        )),
-        Err(_) => Err("bubblewrap (`bwrap`) is not installed".into()),
+    let mut do_nothing = bubblewrap();
+    do_nothing.args(["--", "/bin/sh", "-c", ":"]);
+    let Ok(output) = process::run(&mut do_nothing, b"", MAX_CHECK_OUTPUT_BYTES, None).await else {
+        return Err("bubblewrap (`bwrap`) is not installed".into());
+    };
+    if !output.status.success() {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(format!("bubblewrap does not work here: {}", stderr.trim()));
     }
+    Ok(())
 }

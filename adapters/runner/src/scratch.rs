@@ -7,38 +7,62 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// It is locked while in use, so whatever is unlocked was left by a crash.
+/// The mode of a folder that only Postern's user may enter.
+const OWNER_ONLY: u32 = 0o700;
+
+/// The folder that one attempt works in, which is removed when this is dropped.
+///
+/// The folder is locked while in use, so any that is unlocked was left by a crash.
 pub(crate) struct Scratch {
     pub path: PathBuf,
     _lock: File,
 }
 
 impl Scratch {
+    /// Makes a new folder below `data_dir`, and removes those that earlier attempts left there.
     pub fn new(data_dir: &Path) -> io::Result<Self> {
-        let work = data_dir.join("work");
-        DirBuilder::new().recursive(true).mode(0o700).create(&work)?;
-        // Held until the new folder has its own lock, so that nobody takes it for a leftover.
-        let all = File::open(&work)?;
-        all.lock()?;
-        for left in fs::read_dir(&work)?.flatten().map(|entry| entry.path()) {
-            if File::open(&left).is_ok_and(|folder| folder.try_lock().is_ok()) {
-                remove(left);
-            }
-        }
-        let path = tempfile::tempdir_in(&work)?.keep().canonicalize()?;
-        let _lock = File::open(&path)?;
-        _lock.lock()?;
-        Ok(Self { path, _lock })
+        let work_dir = data_dir.join("work");
+        DirBuilder::new().recursive(true).mode(OWNER_ONLY).create(&work_dir)?;
+        // This lock is held until the new folder has its own, so that nobody takes that folder for
+        // a leftover.
+        let _work_dir_lock = lock_folder(&work_dir)?;
+        remove_leftovers(&work_dir)?;
+        let path = tempfile::tempdir_in(&work_dir)?.keep().canonicalize()?;
+        let lock = lock_folder(&path)?;
+        Ok(Self { path, _lock: lock })
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        remove(self.path.clone());
+        remove_in_background(self.path.clone());
     }
 }
 
-/// A clone can be large. What a dying process still writes there goes with a later attempt's sweep.
-fn remove(folder: PathBuf) {
+/// Waits for the folder's lock, which is then held until the returned file is dropped.
+fn lock_folder(folder: &Path) -> io::Result<File> {
+    let file = File::open(folder)?;
+    file.lock()?;
+    Ok(file)
+}
+
+fn remove_leftovers(work_dir: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(work_dir)?.flatten() {
+        let folder = entry.path();
+        if is_unlocked(&folder) {
+            remove_in_background(folder);
+        }
+    }
+    Ok(())
+}
+
+fn is_unlocked(folder: &Path) -> bool {
+    let Ok(file) = File::open(folder) else { return false };
+    file.try_lock().is_ok()
+}
+
+/// Removes a folder on a thread of its own, since a clone can be large. What a dying process still
+/// writes there is removed by a later attempt, as a leftover.
+fn remove_in_background(folder: PathBuf) {
     std::thread::spawn(move || fs::remove_dir_all(folder));
 }
