@@ -22,7 +22,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
-use crate::Http;
+use crate::web::Http;
 
 const MAX_DESCRIPTION_BYTES: usize = 32 << 20;
 const REREAD_FILE: Duration = Duration::from_secs(10);
@@ -117,7 +117,7 @@ impl Described {
     async fn loaded(&self, patient: bool) -> Result<Arc<Loaded>, UpstreamError> {
         let mut state = self.state.clone();
         let settled = timeout_at(
-            crate::deadline(&self.target, self.declared, patient),
+            crate::wait::deadline(&self.target, self.declared, patient),
             state.wait_for(Option::is_some),
         )
         .await;

@@ -57,7 +57,7 @@ impl Upstream {
     }
 
     pub async fn listing(&self, patient: bool) -> Result<Arc<Listing>, UpstreamError> {
-        Ok(self.ready(crate::deadline(&self.target, self.declared, patient)).await?.1)
+        Ok(self.ready(crate::wait::deadline(&self.target, self.declared, patient)).await?.1)
     }
 
     pub async fn call(

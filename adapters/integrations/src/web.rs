@@ -13,8 +13,13 @@ use postern_domain::{
     oauth::DOCUMENT_BYTES,
     web::{WebReply, WebRequest},
 };
-use reqwest::{Client, ClientBuilder, Response, header::HeaderValue, redirect::Policy};
+use reqwest::{Client, Response, header::HeaderValue, redirect::Policy};
 use url::Url;
+
+use crate::{
+    client,
+    reasons::{CLOSED, INVALID_HEADER, TOO_LARGE, UNREACHABLE},
+};
 
 pub struct Http {
     client: Client,
@@ -23,23 +28,9 @@ pub struct Http {
 
 const DOCUMENT_WITHIN: Duration = Duration::from_secs(5);
 
-/// Headers hold credentials, which must not follow a redirect to another origin.
-pub(crate) fn client() -> ClientBuilder {
-    let within_origin = Policy::custom(|attempt| match attempt.previous() {
-        [first, rest @ ..] if rest.len() < 4 && first.origin() == attempt.url().origin() => {
-            attempt.follow()
-        }
-        _ => attempt.stop(),
-    });
-    Client::builder()
-        .redirect(within_origin)
-        .connect_timeout(Duration::from_secs(10))
-        .user_agent(concat!("postern/", env!("CARGO_PKG_VERSION")))
-}
-
 impl Http {
     pub fn new(traces: Arc<dyn Traces>) -> postern_application::Result<Self> {
-        client()
+        client::builder()
             .build()
             .map(|client| Self { client, traces })
             .map_err(|error| Fault::new("setting up HTTP", error))
@@ -53,12 +44,10 @@ impl Http {
     ) -> Result<WebReply, UpstreamError> {
         // An error's own text holds the URL, which may hold a key.
         let failed = |error: reqwest::Error| match error {
-            _ if error.is_builder() => {
-                UpstreamError::Unavailable("one of its headers has an invalid value".into())
-            }
-            _ if error.is_connect() => UpstreamError::Unavailable("it cannot be reached".into()),
+            _ if error.is_builder() => UpstreamError::Unavailable(INVALID_HEADER.into()),
+            _ if error.is_connect() => UpstreamError::Unavailable(UNREACHABLE.into()),
             _ if error.is_timeout() => UpstreamError::TimedOut(timeout.as_secs()),
-            _ => UpstreamError::Interrupted("it closed the connection".into()),
+            _ => UpstreamError::Interrupted(CLOSED.into()),
         };
         let mut outgoing = self
             .client
@@ -76,7 +65,7 @@ impl Http {
             outgoing = outgoing.header("content-length", 0);
         }
         let reply = read(outgoing.send().await.map_err(failed)?, limit).await.map_err(failed)?;
-        reply.ok_or_else(|| UpstreamError::Interrupted(crate::mcp::TOO_LARGE.into()))
+        reply.ok_or_else(|| UpstreamError::Interrupted(TOO_LARGE.into()))
     }
 }
 
@@ -111,7 +100,7 @@ async fn fetch_guarded(url: Url, allowed: &[Allowance]) -> Result<WebReply, Stri
         .try_for_each(|found| postern_domain::address::check(host, *found, allowed, &[]))
         .map_err(|_| closed)?;
     let unreached = |_| "its server cannot be reached over trusted TLS";
-    let direct = client()
+    let direct = client::builder()
         .no_proxy()
         .redirect(Policy::none())
         .resolve_to_addrs(host, &addresses)

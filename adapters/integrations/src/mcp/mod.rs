@@ -28,7 +28,12 @@ use rmcp::{
     },
 };
 use tokio::sync::Notify;
-pub(crate) use trouble::{TOO_LARGE, Trouble};
+pub(crate) use trouble::Trouble;
+
+use crate::{
+    client,
+    reasons::{INVALID_HEADER, UNREACHABLE},
+};
 
 const MAX_PAGES: usize = 200;
 
@@ -151,15 +156,11 @@ fn http(
     };
     let headers: Option<HashMap<_, _>> = headers.iter().map(header).collect();
     let mut config = StreamableHttpClientTransportConfig::with_uri(url.expose())
-        .custom_headers(
-            headers.ok_or_else(|| Trouble::plain("one of its headers has an invalid value"))?,
-        )
+        .custom_headers(headers.ok_or_else(|| Trouble::plain(INVALID_HEADER))?)
         .max_concurrent_requests(1024);
     (config.max_json_response_size, config.max_sse_event_size) =
         (UPSTREAM_REPLY_BYTES, UPSTREAM_REPLY_BYTES);
 
-    let client = crate::web::client()
-        .build()
-        .map_err(|error| Trouble::new("it cannot be reached", error))?;
+    let client = client::builder().build().map_err(|error| Trouble::new(UNREACHABLE, error))?;
     Ok(StreamableHttpClientTransport::with_client(client, config))
 }

@@ -21,7 +21,8 @@ use tokio_util::{
     task::AbortOnDropHandle,
 };
 
-use super::trouble::{NOT_MCP, TOO_LARGE, Trouble};
+use super::trouble::{NOT_MCP, Trouble};
+use crate::reasons::TOO_LARGE;
 
 /// Leads the child's process group, and ends it once its own input closes. The kernel closes that
 /// pipe however the gateway ends, `kill -9` included.

@@ -13,10 +13,10 @@ use rmcp::{
     transport::{DynamicTransportError, streamable_http_client::StreamableHttpError},
 };
 
+use crate::reasons::{CLOSED, TOO_LARGE, UNREACHABLE};
+
 pub(super) const NOT_MCP: &str = "it sent something that is not MCP";
 const UNAUTHORIZED: &str = "it refused the credential that Postern has for it";
-pub(crate) const TOO_LARGE: &str = "its reply is over the limit of 16 MiB";
-const CLOSED: &str = "it closed the connection";
 
 pub(crate) struct Trouble {
     pub summary: String,
@@ -80,10 +80,7 @@ impl From<DynamicTransportError> for Trouble {
             // The error's own text holds the URL, which may hold a key.
             Http::Client(error) => {
                 let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last();
-                Self::new(
-                    "it cannot be reached",
-                    cause.map(ToString::to_string).unwrap_or_default(),
-                )
+                Self::new(UNREACHABLE, cause.map(ToString::to_string).unwrap_or_default())
             }
             Http::AuthRequired(_) => Self::plain(UNAUTHORIZED),
             Http::HttpStatus(status) if status.to_string().contains("401") => {
