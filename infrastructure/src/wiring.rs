@@ -7,7 +7,7 @@ use postern_application::{
     Ports, UseCases,
     ports::{Entropy, IdentityProvider, RateLimiter},
 };
-use postern_browser::{Chromium, Own};
+use postern_browser::{Chromium, GatewayAddress};
 use postern_database::{Database, Location};
 use postern_domain::access::PublicUrl;
 use postern_identity::{Argon2Passwords, Oidc};
@@ -41,7 +41,7 @@ pub async fn open(
 ) -> Result<Wired> {
     let (runtime, http) =
         (tokio::runtime::Handle::current(), Arc::new(Http::new(Arc::new(TraceContext))?));
-    let own = Own { listening, public: base.url().clone() };
+    let own = GatewayAddress { listening, public: base.url().clone() };
     let (engine, lasting) = (Engine::new(config)?, TaskTracker::new());
     let entropy: Arc<dyn Entropy> = Arc::new(System);
     let limiter: Arc<dyn RateLimiter> = match &config.redis {

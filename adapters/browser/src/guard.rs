@@ -23,12 +23,12 @@ const UNREACHABLE: u8 = 4;
 
 /// Where Postern itself is.
 #[derive(Clone)]
-pub struct Own {
+pub struct GatewayAddress {
     pub listening: Option<SocketAddr>,
     pub public: url::Url,
 }
 
-impl Own {
+impl GatewayAddress {
     /// Postern's addresses that `wanted` could be.
     async fn beside(&self, wanted: SocketAddr) -> Vec<SocketAddr> {
         // A server on every interface is at each address that this machine can bind.
@@ -50,7 +50,7 @@ impl Own {
 
 struct Rules {
     allowed: Vec<Allowance>,
-    own: Own,
+    own: GatewayAddress,
     blocked: Mutex<Option<Blocked>>,
 }
 
@@ -61,7 +61,7 @@ pub(crate) struct Guard {
 }
 
 impl Guard {
-    pub async fn start(allowed: Vec<Allowance>, own: Own) -> io::Result<Self> {
+    pub async fn start(allowed: Vec<Allowance>, own: GatewayAddress) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let (address, rules) =
             (listener.local_addr()?, Arc::new(Rules { allowed, own, blocked: Mutex::default() }));

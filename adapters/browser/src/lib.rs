@@ -15,8 +15,8 @@ use std::{
 };
 
 use async_trait::async_trait;
+pub use guard::GatewayAddress;
 use guard::Guard;
-pub use guard::Own;
 use launch::Running;
 pub use launch::find_chromium;
 use postern_application::ports::{Browsers, UpstreamError};
@@ -44,13 +44,13 @@ pub struct Chromium {
     /// Found on `PATH` unless given.
     program: Option<String>,
     profiles: PathBuf,
-    own: Own,
+    own: GatewayAddress,
     runtime: tokio::runtime::Handle,
     live: Mutex<HashMap<UserId, mpsc::UnboundedSender<Order>>>,
 }
 
 impl Chromium {
-    pub fn new(program: Option<String>, profiles: PathBuf, own: Own) -> Self {
+    pub fn new(program: Option<String>, profiles: PathBuf, own: GatewayAddress) -> Self {
         Self {
             program,
             profiles,
@@ -114,7 +114,7 @@ impl Browsers for Chromium {
 async fn serve(
     program: PathBuf,
     profile: PathBuf,
-    own: Own,
+    own: GatewayAddress,
     mut order: Order,
     mut queue: mpsc::UnboundedReceiver<Order>,
 ) {

@@ -14,20 +14,20 @@ use postern_domain::{
 };
 use tokio::runtime::Handle;
 
-use crate::{openapi::Described, personal::Sessions, supervisor::Upstream, web::Http};
+use crate::{openapi::RestApi, personal::Sessions, supervisor::Upstream, wait::Wait, web::Http};
 
 #[derive(Clone)]
-enum Served {
+enum Connection {
     Shared(Arc<Upstream>),
     Personal(Arc<Sessions>),
-    Api(Arc<Described>),
+    Api(Arc<RestApi>),
 }
 
 pub struct Connections {
     /// Supervisors run here, whichever thread first sees a new catalog.
     runtime: Handle,
     http: Arc<Http>,
-    served: RwLock<HashMap<String, (Arc<Target>, Served)>>,
+    served: RwLock<HashMap<String, (Arc<Target>, Connection)>>,
 }
 
 impl Connections {
@@ -35,20 +35,22 @@ impl Connections {
         Self { runtime, http, served: RwLock::default() }
     }
 
-    fn start(&self, target: Arc<Target>) -> Option<Served> {
+    fn start(&self, target: Arc<Target>) -> Option<Connection> {
         Some(match target.transport {
             Transport::Browser(_) => return None,
             Transport::OpenApi(_) => {
-                Served::Api(Arc::new(Described::start(target, self.http.clone(), &self.runtime)))
+                Connection::Api(Arc::new(RestApi::start(target, self.http.clone(), &self.runtime)))
             }
             _ if target.personal.is_some() => {
-                Served::Personal(Sessions::start(target, self.runtime.clone()))
+                Connection::Personal(Sessions::start(target, self.runtime.clone()))
             }
-            _ => Served::Shared(Arc::new(Upstream::start(target, Arc::default(), &self.runtime))),
+            _ => {
+                Connection::Shared(Arc::new(Upstream::start(target, Arc::default(), &self.runtime)))
+            }
         })
     }
 
-    fn get(&self, integration: &str) -> Result<Served, UpstreamError> {
+    fn get(&self, integration: &str) -> Result<Connection, UpstreamError> {
         let served = self.served.read().unwrap_or_else(PoisonError::into_inner);
         served
             .get(integration)
@@ -59,13 +61,13 @@ impl Connections {
     async fn list(
         &self,
         integration: &str,
-        acting: Option<UpstreamCredential>,
-        patient: bool,
+        credential: Option<UpstreamCredential>,
+        wait: Wait,
     ) -> Result<Arc<Listing>, UpstreamError> {
         match self.get(integration)? {
-            Served::Shared(upstream) => upstream.listing(patient).await,
-            Served::Personal(sessions) => sessions.of(acting)?.listing(patient).await,
-            Served::Api(api) => api.listing(patient).await,
+            Connection::Shared(upstream) => upstream.listing(wait).await,
+            Connection::Personal(sessions) => sessions.of(credential)?.listing(wait).await,
+            Connection::Api(api) => api.listing(wait).await,
         }
     }
 }
@@ -89,17 +91,17 @@ impl Upstreams for Connections {
     async fn listing_at_hand(
         &self,
         integration: &str,
-        acting: Option<UpstreamCredential>,
+        credential: Option<UpstreamCredential>,
     ) -> Result<Arc<Listing>, UpstreamError> {
-        self.list(integration, acting, false).await
+        self.list(integration, credential, Wait::WhileNew).await
     }
 
     async fn listing(
         &self,
         integration: &str,
-        acting: Option<UpstreamCredential>,
+        credential: Option<UpstreamCredential>,
     ) -> Result<Arc<Listing>, UpstreamError> {
-        self.list(integration, acting, true).await
+        self.list(integration, credential, Wait::UntilTimeout).await
     }
 
     async fn call(
@@ -107,16 +109,16 @@ impl Upstreams for Connections {
         integration: &str,
         tool: &str,
         arguments: JsonObject,
-        acting: Option<UpstreamCredential>,
+        credential: Option<UpstreamCredential>,
     ) -> Result<UpstreamReply, UpstreamError> {
         match self.get(integration)? {
-            Served::Shared(upstream) => {
+            Connection::Shared(upstream) => {
                 upstream.call(tool, arguments, self.http.traces.current()).await
             }
-            Served::Personal(sessions) => {
-                sessions.of(acting)?.call(tool, arguments, self.http.traces.current()).await
+            Connection::Personal(sessions) => {
+                sessions.of(credential)?.call(tool, arguments, self.http.traces.current()).await
             }
-            Served::Api(api) => api.call(tool, &arguments, acting).await,
+            Connection::Api(api) => api.call(tool, &arguments, credential).await,
         }
     }
 }

@@ -22,7 +22,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
-use crate::web::Http;
+use crate::{wait::Wait, web::Http};
 
 const MAX_DESCRIPTION_BYTES: usize = 32 << 20;
 const REREAD_FILE: Duration = Duration::from_secs(10);
@@ -67,7 +67,7 @@ struct Loaded {
 /// `None` until the first attempt has ended.
 type State = Option<Result<Arc<Loaded>, String>>;
 
-pub(crate) struct Described {
+pub(crate) struct RestApi {
     target: Arc<Target>,
     http: Arc<Http>,
     declared: Instant,
@@ -75,7 +75,7 @@ pub(crate) struct Described {
     _reader: AbortOnDropHandle<()>,
 }
 
-impl Described {
+impl RestApi {
     pub fn start(target: Arc<Target>, http: Arc<Http>, runtime: &Handle) -> Self {
         let (publish, state) = watch::channel(None);
         let _reader =
@@ -83,24 +83,24 @@ impl Described {
         Self { target, http, declared: Instant::now(), state, _reader }
     }
 
-    pub async fn listing(&self, patient: bool) -> Result<Arc<Listing>, UpstreamError> {
-        Ok(self.loaded(patient).await?.listing.clone())
+    pub async fn listing(&self, wait: Wait) -> Result<Arc<Listing>, UpstreamError> {
+        Ok(self.loaded(wait).await?.listing.clone())
     }
 
     pub async fn call(
         &self,
         tool: &str,
         arguments: &JsonObject,
-        acting: Option<UpstreamCredential>,
+        credential: Option<UpstreamCredential>,
     ) -> Result<UpstreamReply, UpstreamError> {
-        let loaded = self.loaded(true).await?;
+        let loaded = self.loaded(Wait::UntilTimeout).await?;
         let operation =
             loaded.api.operations.get(tool).ok_or_else(|| {
                 UpstreamError::Unavailable("its description has just changed".into())
             })?;
-        let target = acting.map_or_else(
+        let target = credential.map_or_else(
             || self.target.clone(),
-            |acting| Arc::new(self.target.acting_with(&acting.header)),
+            |credential| Arc::new(self.target.acting_with(&credential.header)),
         );
         let request = match operation.request(&loaded.base, arguments) {
             Ok(request) => request.with_all(&target.headers),
@@ -114,13 +114,11 @@ impl Described {
         }
     }
 
-    async fn loaded(&self, patient: bool) -> Result<Arc<Loaded>, UpstreamError> {
+    async fn loaded(&self, wait: Wait) -> Result<Arc<Loaded>, UpstreamError> {
         let mut state = self.state.clone();
-        let settled = timeout_at(
-            crate::wait::deadline(&self.target, self.declared, patient),
-            state.wait_for(Option::is_some),
-        )
-        .await;
+        let settled =
+            timeout_at(wait.deadline(&self.target, self.declared), state.wait_for(Option::is_some))
+                .await;
         let settled = settled.ok().and_then(|state| state.ok()?.clone());
         settled
             .unwrap_or_else(|| Err("its description is still being read".into()))

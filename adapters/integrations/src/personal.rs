@@ -15,7 +15,7 @@ use crate::supervisor::{LastListing, Upstream};
 const IDLE_FOR: Duration = Duration::from_secs(300);
 
 struct Session {
-    acting: UpstreamCredential,
+    credential: UpstreamCredential,
     upstream: Arc<Upstream>,
     used: Instant,
 }
@@ -47,19 +47,22 @@ impl Sessions {
     }
 
     /// A new credential gets a new session. Calls under way keep the old one until they end.
-    pub fn of(&self, acting: Option<UpstreamCredential>) -> Result<Arc<Upstream>, UpstreamError> {
-        let (acting, mut open) = (acting.ok_or(UpstreamError::Unauthorized)?, self.open());
-        let upstream = match open.remove(&acting.user) {
-            Some(session) if session.acting == acting => session.upstream,
+    pub fn of(
+        &self,
+        credential: Option<UpstreamCredential>,
+    ) -> Result<Arc<Upstream>, UpstreamError> {
+        let (credential, mut open) = (credential.ok_or(UpstreamError::Unauthorized)?, self.open());
+        let upstream = match open.remove(&credential.user) {
+            Some(session) if session.credential == credential => session.upstream,
             _ => Arc::new(Upstream::start(
-                Arc::new(self.target.acting_with(&acting.header)),
+                Arc::new(self.target.acting_with(&credential.header)),
                 self.listing.clone(),
                 &self.runtime,
             )),
         };
         open.insert(
-            acting.user,
-            Session { acting, upstream: upstream.clone(), used: Instant::now() },
+            credential.user,
+            Session { credential, upstream: upstream.clone(), used: Instant::now() },
         );
         Ok(upstream)
     }

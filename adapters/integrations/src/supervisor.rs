@@ -18,7 +18,10 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::mcp::{Link, Session, Trouble};
+use crate::{
+    mcp::{Link, Session, SessionError},
+    wait::Wait,
+};
 
 /// A first start may download the server, as `npx` and `uvx` do.
 const CONNECT_WITHIN: Duration = Duration::from_secs(120);
@@ -56,8 +59,8 @@ impl Upstream {
         Self { target, declared: Instant::now(), state, recheck, _supervisor }
     }
 
-    pub async fn listing(&self, patient: bool) -> Result<Arc<Listing>, UpstreamError> {
-        Ok(self.ready(crate::wait::deadline(&self.target, self.declared, patient)).await?.1)
+    pub async fn listing(&self, wait: Wait) -> Result<Arc<Listing>, UpstreamError> {
+        Ok(self.ready(wait.deadline(&self.target, self.declared)).await?.1)
     }
 
     pub async fn call(
@@ -70,7 +73,7 @@ impl Upstream {
         let (link, _) = self.ready(deadline).await?;
         let error = match timeout_at(deadline, link.call(tool, arguments, traceparent)).await {
             Ok(Ok(reply)) => return Ok(reply.redacted(&self.target)),
-            Ok(Err(trouble)) => trouble.into_error(UpstreamError::Interrupted),
+            Ok(Err(failure)) => failure.into_error(UpstreamError::Interrupted),
             Err(_) => UpstreamError::TimedOut(self.target.timeout.as_secs()),
         };
         self.recheck.notify_one();
@@ -109,10 +112,10 @@ impl Supervisor {
         let mut pause = SHORTEST_PAUSE;
         loop {
             let began = Instant::now();
-            let Err(trouble) = self.stay_connected().await;
+            let Err(failure) = self.stay_connected().await;
             let earlier = self.publish.borrow().clone();
-            let (detail, summary) = (trouble.detail(&self.target.secrets), trouble.summary.clone());
-            let error = trouble.into_error(UpstreamError::Unavailable);
+            let (detail, summary) = (failure.detail(&self.target.secrets), failure.summary.clone());
+            let error = failure.into_error(UpstreamError::Unavailable);
             if !matches!(&earlier, State::Down(why) if *why == error) {
                 tracing::warn!(integration = %self.target.name, detail, "unavailable: {summary}");
             }
@@ -136,8 +139,8 @@ impl Supervisor {
         shared
     }
 
-    async fn stay_connected(&self) -> Result<std::convert::Infallible, Trouble> {
-        let silent = |_| Trouble::plain("it does not answer");
+    async fn stay_connected(&self) -> Result<std::convert::Infallible, SessionError> {
+        let silent = |_| SessionError::plain("it does not answer");
         let opening = Session::open(&self.target, self.recheck.clone());
         let session = timeout(CONNECT_WITHIN, opening).await.map_err(silent)??;
         let link = session.link();
@@ -160,7 +163,7 @@ impl Supervisor {
                 let _ = timeout(RELIST_EVERY, self.recheck.notified()).await;
             };
             tokio::select! {
-                trouble = &mut ended => return Err(trouble),
+                failure = &mut ended => return Err(failure),
                 () = due => {}
             }
         }

@@ -1,11 +1,12 @@
 //! One session with an MCP server.
 
 mod content;
+mod error;
 mod stdio;
-mod trouble;
 
 use std::{collections::HashMap, sync::Arc};
 
+pub(crate) use error::SessionError;
 use postern_domain::{
     JsonObject,
     catalog::{Target, Transport},
@@ -28,7 +29,6 @@ use rmcp::{
     },
 };
 use tokio::sync::Notify;
-pub(crate) use trouble::Trouble;
 
 use crate::{
     client,
@@ -61,7 +61,7 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub async fn open(target: &Target, tools_changed: Arc<Notify>) -> Result<Self, Trouble> {
+    pub async fn open(target: &Target, tools_changed: Arc<Notify>) -> Result<Self, SessionError> {
         let gateway = Gateway { tools_changed };
         let either_era = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
@@ -69,7 +69,7 @@ impl Session {
         };
         let (service, child) = match &target.transport {
             Transport::OpenApi(_) | Transport::Browser(_) => {
-                return Err(Trouble::plain("it is no MCP server"));
+                return Err(SessionError::plain("it is no MCP server"));
             }
             Transport::Http(url) => {
                 (gateway.serve_with_lifecycle(http(url, &target.headers)?, either_era).await?, None)
@@ -91,12 +91,12 @@ impl Session {
         Link(self.service.peer().clone())
     }
 
-    pub async fn ended(self) -> Trouble {
+    pub async fn ended(self) -> SessionError {
         let _ = self.service.waiting().await;
-        let trouble = Trouble::from(ServiceError::TransportClosed);
+        let failure = SessionError::from(ServiceError::TransportClosed);
         match self.child {
-            Some(child) => child.explain(trouble).await,
-            None => trouble,
+            Some(child) => child.explain(failure).await,
+            None => failure,
         }
     }
 }
@@ -114,7 +114,7 @@ impl Link {
         server.map_or("unknown".into(), |server| server.version)
     }
 
-    pub async fn definitions(&self) -> Result<Vec<Definition>, Trouble> {
+    pub async fn definitions(&self) -> Result<Vec<Definition>, SessionError> {
         if self.0.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
             return Ok(Vec::new());
         }
@@ -128,7 +128,7 @@ impl Link {
         tool: &str,
         arguments: JsonObject,
         traceparent: Option<String>,
-    ) -> Result<UpstreamReply, Trouble> {
+    ) -> Result<UpstreamReply, SessionError> {
         let mut request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         // MCP carries it in the message, so that it also reaches a server on stdio.
         if let Some(traceparent) = traceparent {
@@ -148,7 +148,7 @@ impl Link {
 fn http(
     url: &Secret,
     headers: &[(String, Secret)],
-) -> Result<StreamableHttpClientTransport<reqwest::Client>, Trouble> {
+) -> Result<StreamableHttpClientTransport<reqwest::Client>, SessionError> {
     let header = |(name, value): &(String, Secret)| {
         let mut value = HeaderValue::from_str(value.expose()).ok()?;
         value.set_sensitive(true);
@@ -156,11 +156,12 @@ fn http(
     };
     let headers: Option<HashMap<_, _>> = headers.iter().map(header).collect();
     let mut config = StreamableHttpClientTransportConfig::with_uri(url.expose())
-        .custom_headers(headers.ok_or_else(|| Trouble::plain(INVALID_HEADER))?)
+        .custom_headers(headers.ok_or_else(|| SessionError::plain(INVALID_HEADER))?)
         .max_concurrent_requests(1024);
     (config.max_json_response_size, config.max_sse_event_size) =
         (UPSTREAM_REPLY_BYTES, UPSTREAM_REPLY_BYTES);
 
-    let client = client::builder().build().map_err(|error| Trouble::new(UNREACHABLE, error))?;
+    let client =
+        client::builder().build().map_err(|error| SessionError::new(UNREACHABLE, error))?;
     Ok(StreamableHttpClientTransport::with_client(client, config))
 }

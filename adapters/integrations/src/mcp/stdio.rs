@@ -21,7 +21,7 @@ use tokio_util::{
     task::AbortOnDropHandle,
 };
 
-use super::trouble::{NOT_MCP, Trouble};
+use super::error::{NOT_MCP, SessionError};
 use crate::reasons::TOO_LARGE;
 
 /// Leads the child's process group, and ends it once its own input closes. The kernel closes that
@@ -42,17 +42,17 @@ pub(super) struct Child {
 
 impl Child {
     /// Adds what the process can tell about why its session ended.
-    pub async fn explain(mut self, mut trouble: Trouble) -> Trouble {
+    pub async fn explain(mut self, mut failure: SessionError) -> SessionError {
         let moment = Duration::from_millis(200);
         if let Some(why) = self.cut_off.get() {
-            trouble.summary = (*why).into();
+            failure.summary = (*why).into();
         } else if let Ok(Ok(status)) = timeout(moment, self.process.wait()).await {
-            trouble.summary = format!("its process ended ({status})");
+            failure.summary = format!("its process ended ({status})");
             let _ = timeout(moment, &mut self.listening).await;
         }
         let last_words = self.last_words.lock().unwrap_or_else(PoisonError::into_inner);
-        trouble.detail.extend(last_words.iter().flat_map(|line| [" ", line]));
-        trouble
+        failure.detail.extend(last_words.iter().flat_map(|line| [" ", line]));
+        failure
     }
 }
 
@@ -68,9 +68,9 @@ pub(super) fn spawn(
     command: &[Secret],
     env: &[(String, Secret)],
     cwd: Option<&Path>,
-) -> Result<(Child, (impl Pipe, Messages)), Trouble> {
+) -> Result<(Child, (impl Pipe, Messages)), SessionError> {
     let unstarted = |error: std::io::Error| {
-        Trouble::new(&format!("its command did not start ({})", error.kind()), error)
+        SessionError::new(&format!("its command did not start ({})", error.kind()), error)
     };
     let cleared = |program: &str| {
         let mut command = Command::new(program);
@@ -92,12 +92,12 @@ pub(super) fn spawn(
         server.current_dir(cwd);
     }
     server.stdout(Stdio::piped()).stderr(Stdio::piped());
-    server.process_group(group.ok_or_else(|| Trouble::plain("its command did not start"))?);
+    server.process_group(group.ok_or_else(|| SessionError::plain("its command did not start"))?);
     let mut process = server.spawn().map_err(unstarted)?;
     let (Some(stdin), Some(stdout), Some(stderr)) =
         (process.stdin.take(), process.stdout.take(), process.stderr.take())
     else {
-        return Err(Trouble::plain("its command did not start"));
+        return Err(SessionError::plain("its command did not start"));
     };
 
     let (cut_off, last_words) = (Arc::default(), Arc::default());

@@ -18,12 +18,12 @@ use crate::reasons::{CLOSED, TOO_LARGE, UNREACHABLE};
 pub(super) const NOT_MCP: &str = "it sent something that is not MCP";
 const UNAUTHORIZED: &str = "it refused the credential that Postern has for it";
 
-pub(crate) struct Trouble {
+pub(crate) struct SessionError {
     pub summary: String,
     pub(super) detail: String,
 }
 
-impl Trouble {
+impl SessionError {
     pub fn plain(summary: &str) -> Self {
         Self::new(summary, "")
     }
@@ -46,7 +46,7 @@ impl Trouble {
     }
 }
 
-impl From<ServiceError> for Trouble {
+impl From<ServiceError> for SessionError {
     fn from(error: ServiceError) -> Self {
         match error {
             ServiceError::TransportSend(error) => error.into(),
@@ -59,7 +59,7 @@ impl From<ServiceError> for Trouble {
     }
 }
 
-impl From<ClientInitializeError> for Trouble {
+impl From<ClientInitializeError> for SessionError {
     fn from(error: ClientInitializeError) -> Self {
         match error {
             ClientInitializeError::LegacyFallbackFailed { fallback, .. } => (*fallback).into(),
@@ -70,7 +70,7 @@ impl From<ClientInitializeError> for Trouble {
     }
 }
 
-impl From<DynamicTransportError> for Trouble {
+impl From<DynamicTransportError> for SessionError {
     fn from(error: DynamicTransportError) -> Self {
         use StreamableHttpError as Http;
         let Ok(error) = error.error.downcast::<Http<reqwest::Error>>() else {
