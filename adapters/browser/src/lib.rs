@@ -5,6 +5,7 @@
 mod guard;
 mod launch;
 mod navigate;
+mod session;
 mod tab;
 
 use std::{
@@ -16,29 +17,11 @@ use std::{
 
 use async_trait::async_trait;
 pub use guard::GatewayAddress;
-use guard::Guard;
-use launch::Running;
 pub use launch::find_chromium;
 use postern_application::ports::{Browsers, UpstreamError};
-use postern_domain::{
-    catalog::BrowserLimits,
-    id::UserId,
-    tools::{UpstreamReply, browser::BrowserCall},
-};
-use tab::Tab;
-use tokio::{
-    sync::{mpsc, oneshot},
-    time::timeout,
-};
-
-type Answer = Result<UpstreamReply, UpstreamError>;
-
-struct Order {
-    call: BrowserCall,
-    limits: BrowserLimits,
-    timeout: Duration,
-    answer: oneshot::Sender<Answer>,
-}
+use postern_domain::{catalog::BrowserLimits, id::UserId, tools::browser::BrowserCall};
+use session::{Answer, Order, serve};
+use tokio::sync::{mpsc, oneshot};
 
 pub struct Chromium {
     /// Found on `PATH` unless given.
@@ -107,55 +90,5 @@ impl Browsers for Chromium {
             }
         }
         Err(UpstreamError::Unavailable("Chromium keeps closing".into()))
-    }
-}
-
-/// One browser's life. Its queue stays open until the process has let go of the profile.
-async fn serve(
-    program: PathBuf,
-    profile: PathBuf,
-    own: GatewayAddress,
-    mut order: Order,
-    mut queue: mpsc::UnboundedReceiver<Order>,
-) {
-    let limits = order.limits.clone();
-    let opening = async {
-        let running =
-            Running::start(&program, &profile, Guard::start(limits.allowed.clone(), own).await?)
-                .await?;
-        Ok::<_, Box<dyn std::error::Error + Send + Sync>>((
-            Tab::open(&running.browser).await?,
-            running,
-        ))
-    };
-    let (mut tab, running) = match timeout(order.timeout, opening)
-        .await
-        .unwrap_or_else(|late| Err(late.into()))
-    {
-        Ok(opened) => opened,
-        Err(cause) => {
-            tracing::error!(%cause, "Chromium did not start");
-            return drop(
-                order.answer.send(Err(UpstreamError::Unavailable("Chromium did not start".into()))),
-            );
-        }
-    };
-    let last = loop {
-        let answer = timeout(order.timeout, tab.perform(&order.call, &running)).await;
-        let answer = answer.map_err(|_| UpstreamError::TimedOut(order.timeout.as_secs()));
-        // A page that hangs would hang every later call.
-        if answer.is_err() || order.call == (BrowserCall::Close {}) {
-            break Some((order.answer, answer));
-        }
-        drop(order.answer.send(answer));
-        match timeout(limits.idle, queue.recv()).await {
-            Ok(Some(next)) if next.limits == limits && running.is_alive() => order = next,
-            _ => break None,
-        }
-    };
-    running.close().await;
-    drop(queue);
-    if let Some((asker, answer)) = last {
-        drop(asker.send(answer));
     }
 }
