@@ -14,48 +14,63 @@ use postern_domain::{
 };
 use tokio::runtime::Handle;
 
-use crate::{openapi::RestApi, personal::Sessions, supervisor::Upstream, wait::Wait, web::Http};
+use crate::{
+    openapi::RestApi, personal::PersonalSessions, supervisor::Upstream, wait::Wait, web::Http,
+};
 
 #[derive(Clone)]
 enum Connection {
+    /// An MCP server with one session, which all users share.
     Shared(Arc<Upstream>),
-    Personal(Arc<Sessions>),
+    /// An MCP server with a session for each user's own account.
+    Personal(Arc<PersonalSessions>),
     Api(Arc<RestApi>),
 }
 
+struct Entry {
+    target: Arc<Target>,
+    connection: Connection,
+}
+
+/// Keeps a connection to each MCP server and REST API of the catalog, and makes calls on them.
 pub struct Connections {
     /// Supervisors run here, whichever thread first sees a new catalog.
     runtime: Handle,
     http: Arc<Http>,
-    served: RwLock<HashMap<String, (Arc<Target>, Connection)>>,
+    by_name: RwLock<HashMap<String, Entry>>,
 }
 
 impl Connections {
     pub fn new(runtime: Handle, http: Arc<Http>) -> Self {
-        Self { runtime, http, served: RwLock::default() }
+        Self { runtime, http, by_name: RwLock::default() }
     }
 
-    fn start(&self, target: Arc<Target>) -> Option<Connection> {
-        Some(match target.transport {
+    /// Begins to connect in the background. Returns `None` for the browser, which has an adapter
+    /// of its own.
+    fn start(&self, target: Arc<Target>) -> Option<Entry> {
+        let connection = match target.transport {
             Transport::Browser(_) => return None,
             Transport::OpenApi(_) => {
-                Connection::Api(Arc::new(RestApi::start(target, self.http.clone(), &self.runtime)))
+                let api = RestApi::start(target.clone(), self.http.clone(), &self.runtime);
+                Connection::Api(Arc::new(api))
             }
             _ if target.personal.is_some() => {
-                Connection::Personal(Sessions::start(target, self.runtime.clone()))
+                Connection::Personal(PersonalSessions::start(target.clone(), self.runtime.clone()))
             }
             _ => {
-                Connection::Shared(Arc::new(Upstream::start(target, Arc::default(), &self.runtime)))
+                let upstream = Upstream::start(target.clone(), Arc::default(), &self.runtime);
+                Connection::Shared(Arc::new(upstream))
             }
-        })
+        };
+        Some(Entry { target, connection })
     }
 
     fn get(&self, integration: &str) -> Result<Connection, UpstreamError> {
-        let served = self.served.read().unwrap_or_else(PoisonError::into_inner);
-        served
-            .get(integration)
-            .map(|(_, served)| served.clone())
-            .ok_or_else(|| UpstreamError::Unavailable("it was removed".into()))
+        let by_name = self.by_name.read().unwrap_or_else(PoisonError::into_inner);
+        match by_name.get(integration) {
+            Some(entry) => Ok(entry.connection.clone()),
+            None => Err(UpstreamError::Unavailable("it was removed".into())),
+        }
     }
 
     async fn list(
@@ -66,7 +81,7 @@ impl Connections {
     ) -> Result<Arc<Listing>, UpstreamError> {
         match self.get(integration)? {
             Connection::Shared(upstream) => upstream.listing(wait).await,
-            Connection::Personal(sessions) => sessions.of(credential)?.listing(wait).await,
+            Connection::Personal(sessions) => sessions.for_user(credential)?.listing(wait).await,
             Connection::Api(api) => api.listing(wait).await,
         }
     }
@@ -75,16 +90,15 @@ impl Connections {
 #[async_trait]
 impl Upstreams for Connections {
     fn serve(&self, targets: Vec<Arc<Target>>) {
-        let mut served = self.served.write().unwrap_or_else(PoisonError::into_inner);
-        let mut earlier = std::mem::take(&mut *served);
+        let mut by_name = self.by_name.write().unwrap_or_else(PoisonError::into_inner);
+        // Whatever is left in here at the end is dropped, which closes its connection.
+        let mut previous = std::mem::take(&mut *by_name);
         for target in targets {
             let name = target.name.to_string();
-            let unchanged = earlier.remove(&name).filter(|(known, _)| *known == target);
-            served.extend(
-                unchanged
-                    .or_else(|| Some((target.clone(), self.start(target)?)))
-                    .map(|entry| (name, entry)),
-            );
+            let unchanged = previous.remove(&name).filter(|entry| entry.target == target);
+            if let Some(entry) = unchanged.or_else(|| self.start(target)) {
+                by_name.insert(name, entry);
+            }
         }
     }
 
@@ -116,7 +130,8 @@ impl Upstreams for Connections {
                 upstream.call(tool, arguments, self.http.traces.current()).await
             }
             Connection::Personal(sessions) => {
-                sessions.of(credential)?.call(tool, arguments, self.http.traces.current()).await
+                let upstream = sessions.for_user(credential)?;
+                upstream.call(tool, arguments, self.http.traces.current()).await
             }
             Connection::Api(api) => api.call(tool, &arguments, credential).await,
         }

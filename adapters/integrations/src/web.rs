@@ -1,6 +1,6 @@
 //! Plain HTTP requests.
 
-use std::{sync::Arc, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use postern_application::{
@@ -8,12 +8,13 @@ use postern_application::{
     ports::{Traces, UpstreamError, Web},
 };
 use postern_domain::{
-    address::Allowance,
+    address::{self, Allowance},
     limits::UPSTREAM_REPLY_BYTES,
     oauth::DOCUMENT_BYTES,
     web::{WebReply, WebRequest},
 };
-use reqwest::{Client, Response, header::HeaderValue, redirect::Policy};
+use reqwest::{Client, RequestBuilder, Response, redirect::Policy};
+use tokio::net::lookup_host;
 use url::Url;
 
 use crate::{
@@ -21,38 +22,42 @@ use crate::{
     reasons::{CLOSED, INVALID_HEADER, TOO_LARGE, UNREACHABLE},
 };
 
+const DOCUMENT_WITHIN: Duration = Duration::from_secs(5);
+/// A host that does not resolve gets the same answer as a private one, so that a stranger learns
+/// nothing of the names inside a network.
+const NO_PUBLIC_ADDRESS: &str = "its host has no public address, and an admin has not listed it \
+                                 in oauth.clientMetadataPrivateHosts";
+
+/// Sends the requests that are not MCP: to REST APIs, to OAuth servers and for metadata documents.
 pub struct Http {
     client: Client,
     pub(crate) traces: Arc<dyn Traces>,
 }
 
-const DOCUMENT_WITHIN: Duration = Duration::from_secs(5);
-
 impl Http {
     pub fn new(traces: Arc<dyn Traces>) -> postern_application::Result<Self> {
-        client::builder()
-            .build()
-            .map(|client| Self { client, traces })
-            .map_err(|error| Fault::new("setting up HTTP", error))
+        let client =
+            client::builder().build().map_err(|error| Fault::new("setting up HTTP", error))?;
+        Ok(Self { client, traces })
     }
 
-    pub(crate) async fn send_within(
+    /// Sends a request, and fails if the body of its reply is over `max_bytes`.
+    pub(crate) async fn send_with_limit(
         &self,
-        limit: usize,
         request: WebRequest,
         timeout: Duration,
+        max_bytes: usize,
     ) -> Result<WebReply, UpstreamError> {
-        // An error's own text holds the URL, which may hold a key.
-        let failed = |error: reqwest::Error| match error {
-            _ if error.is_builder() => UpstreamError::Unavailable(INVALID_HEADER.into()),
-            _ if error.is_connect() => UpstreamError::Unavailable(UNREACHABLE.into()),
-            _ if error.is_timeout() => UpstreamError::TimedOut(timeout.as_secs()),
-            _ => UpstreamError::Interrupted(CLOSED.into()),
-        };
-        let mut outgoing = self
-            .client
-            .request(request.method.parse().unwrap_or_default(), request.url)
-            .timeout(timeout);
+        let failed = |error: reqwest::Error| upstream_error(&error, timeout);
+        let outgoing = self.prepare(request).timeout(timeout);
+        let response = outgoing.send().await.map_err(failed)?;
+        let reply = read_reply(response, max_bytes).await.map_err(failed)?;
+        reply.ok_or_else(|| UpstreamError::Interrupted(TOO_LARGE.into()))
+    }
+
+    fn prepare(&self, request: WebRequest) -> RequestBuilder {
+        let method = request.method.parse().unwrap_or_default();
+        let mut outgoing = self.client.request(method, request.url);
         for (name, value) in &request.headers {
             outgoing = outgoing.header(name, value.expose());
         }
@@ -64,8 +69,7 @@ impl Http {
         } else if ["POST", "PUT", "PATCH"].contains(&request.method.as_str()) {
             outgoing = outgoing.header("content-length", 0);
         }
-        let reply = read(outgoing.send().await.map_err(failed)?, limit).await.map_err(failed)?;
-        reply.ok_or_else(|| UpstreamError::Interrupted(TOO_LARGE.into()))
+        outgoing
     }
 }
 
@@ -76,52 +80,75 @@ impl Web for Http {
         request: WebRequest,
         timeout: Duration,
     ) -> Result<WebReply, UpstreamError> {
-        self.send_within(UPSTREAM_REPLY_BYTES, request, timeout).await
+        self.send_with_limit(request, timeout, UPSTREAM_REPLY_BYTES).await
     }
 
     async fn fetch_document(&self, url: Url, allowed: &[Allowance]) -> Result<WebReply, String> {
-        let late = |_| Err("its server did not answer within 5 seconds".into());
-        tokio::time::timeout(DOCUMENT_WITHIN, fetch_guarded(url, allowed))
-            .await
-            .unwrap_or_else(late)
+        match tokio::time::timeout(DOCUMENT_WITHIN, fetch_guarded(url, allowed)).await {
+            Ok(outcome) => outcome,
+            Err(_) => Err("its server did not answer within 5 seconds".into()),
+        }
     }
 }
 
-/// The request goes to the very addresses that were checked, so the name cannot change its meaning in between.
+/// The error's own text is left out, because it holds the URL, which may hold a key.
+fn upstream_error(error: &reqwest::Error, timeout: Duration) -> UpstreamError {
+    if error.is_builder() {
+        UpstreamError::Unavailable(INVALID_HEADER.into())
+    } else if error.is_connect() {
+        UpstreamError::Unavailable(UNREACHABLE.into())
+    } else if error.is_timeout() {
+        UpstreamError::TimedOut(timeout.as_secs())
+    } else {
+        UpstreamError::Interrupted(CLOSED.into())
+    }
+}
+
+/// Fetches a document from the very addresses that were checked, so that the host's name cannot
+/// change its meaning in between.
 async fn fetch_guarded(url: Url, allowed: &[Allowance]) -> Result<WebReply, String> {
-    let (host, port) =
-        (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-    // One answer for both, which tells a stranger nothing of the names inside a network.
-    let closed = "its host has no public address, and an admin has not listed it in oauth.clientMetadataPrivateHosts";
-    let addresses: Vec<_> =
-        tokio::net::lookup_host(format!("{host}:{port}")).await.map_err(|_| closed)?.collect();
-    addresses
-        .iter()
-        .try_for_each(|found| postern_domain::address::check(host, *found, allowed, &[]))
-        .map_err(|_| closed)?;
-    let unreached = |_| "its server cannot be reached over trusted TLS";
-    let direct = client::builder()
+    let host = url.host_str().unwrap_or_default();
+    let port = url.port_or_known_default().unwrap_or_default();
+    let addresses = checked_addresses(host, port, allowed).await.ok_or(NO_PUBLIC_ADDRESS)?;
+
+    let not_reached = |_: reqwest::Error| "its server cannot be reached over trusted TLS";
+    let pinned_client = client::builder()
         .no_proxy()
         .redirect(Policy::none())
         .resolve_to_addrs(host, &addresses)
         .build()
-        .map_err(unreached)?;
-    let response =
-        direct.get(url).header("accept", "application/json").send().await.map_err(unreached)?;
-    Ok(read(response, DOCUMENT_BYTES)
-        .await
-        .map_err(unreached)?
-        .ok_or("it is over the limit of 64 KiB")?)
+        .map_err(not_reached)?;
+    let request = pinned_client.get(url).header("accept", "application/json");
+    let response = request.send().await.map_err(not_reached)?;
+    let reply = read_reply(response, DOCUMENT_BYTES).await.map_err(not_reached)?;
+    reply.ok_or_else(|| "it is over the limit of 64 KiB".into())
 }
 
-/// `None` if the body is over `limit`.
-async fn read(mut response: Response, limit: usize) -> reqwest::Result<Option<WebReply>> {
-    let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
-    let headers =
-        response.headers().iter().map(|(name, value)| (name.to_string(), text(value))).collect();
+/// Resolves a host. Returns `None` if that fails, or if any of its addresses may not be reached.
+async fn checked_addresses(
+    host: &str,
+    port: u16,
+    allowed: &[Allowance],
+) -> Option<Vec<SocketAddr>> {
+    let addresses: Vec<_> = lookup_host(format!("{host}:{port}")).await.ok()?.collect();
+    for resolved in &addresses {
+        if address::check(host, *resolved, allowed, &[]).is_err() {
+            return None;
+        }
+    }
+    Some(addresses)
+}
+
+/// Reads a whole response. Returns `None` if its body is over `max_bytes`.
+async fn read_reply(mut response: Response, max_bytes: usize) -> reqwest::Result<Option<WebReply>> {
+    let mut headers = Vec::with_capacity(response.headers().len());
+    for (name, value) in response.headers() {
+        let value = String::from_utf8_lossy(value.as_bytes()).into_owned();
+        headers.push((name.to_string(), value));
+    }
     let mut reply = WebReply { status: response.status().as_u16(), headers, body: Vec::new() };
     while let Some(chunk) = response.chunk().await? {
-        if reply.body.len() + chunk.len() > limit {
+        if reply.body.len() + chunk.len() > max_bytes {
             return Ok(None);
         }
         reply.body.extend(chunk);

@@ -1,4 +1,4 @@
-//! MCP's tools and results, as the domain's.
+//! Turns MCP's tools and results into the domain's types.
 
 use postern_domain::tools::{Definition, Image, UpstreamReply};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents, Tool};
@@ -15,7 +15,8 @@ pub(super) fn definition(tool: Tool) -> Definition {
 }
 
 pub(super) fn reply(result: CallToolResult) -> UpstreamReply {
-    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut images = Vec::new();
     for block in result.content {
         match block {
             ContentBlock::Text(block) => texts.push(block.text),

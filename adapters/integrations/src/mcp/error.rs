@@ -17,13 +17,18 @@ use crate::reasons::{CLOSED, TOO_LARGE, UNREACHABLE};
 
 pub(super) const NOT_MCP: &str = "it sent something that is not MCP";
 const UNAUTHORIZED: &str = "it refused the credential that Postern has for it";
+const MAX_DETAIL_CHARS: usize = 1000;
 
+/// Why a session, or a request on it, failed.
 pub(crate) struct SessionError {
+    /// Postern's own words, which are safe to show to a model.
     pub summary: String,
+    /// What the server or a library said. It may hold secrets, so only the log gets it, redacted.
     pub(super) detail: String,
 }
 
 impl SessionError {
+    /// An error with no detail for the log.
     pub fn plain(summary: &str) -> Self {
         Self::new(summary, "")
     }
@@ -32,7 +37,8 @@ impl SessionError {
         Self { summary: summary.into(), detail: detail.to_string() }
     }
 
-    /// `otherwise` says whether a call may have been made.
+    /// The error for the caller. Unless the credential was refused, it is the variant `otherwise`,
+    /// which says whether a call may have been made.
     pub fn into_error(self, otherwise: fn(String) -> UpstreamError) -> UpstreamError {
         if self.summary == UNAUTHORIZED {
             UpstreamError::Unauthorized
@@ -41,8 +47,9 @@ impl SessionError {
         }
     }
 
+    /// The detail for the log, without these secrets.
     pub fn detail(&self, secrets: &[Secret]) -> String {
-        clean_name(&redact(&self.detail, secrets), 1000)
+        clean_name(&redact(&self.detail, secrets), MAX_DETAIL_CHARS)
     }
 }
 
@@ -78,10 +85,7 @@ impl From<DynamicTransportError> for SessionError {
         };
         match *error {
             // The error's own text holds the URL, which may hold a key.
-            Http::Client(error) => {
-                let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last();
-                Self::new(UNREACHABLE, cause.map(ToString::to_string).unwrap_or_default())
-            }
+            Http::Client(error) => Self::new(UNREACHABLE, root_cause(&error)),
             Http::AuthRequired(_) => Self::plain(UNAUTHORIZED),
             Http::HttpStatus(status) if status.to_string().contains("401") => {
                 Self::plain(UNAUTHORIZED)
@@ -94,4 +98,10 @@ impl From<DynamicTransportError> for SessionError {
             other => Self::new(NOT_MCP, other),
         }
     }
+}
+
+/// The text of the innermost cause, or nothing if the error has no cause.
+fn root_cause(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(error.source(), |cause| (*cause).source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
 }

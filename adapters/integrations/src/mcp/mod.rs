@@ -14,7 +14,7 @@ use postern_domain::{
     secret::Secret,
     tools::{Definition, UpstreamReply},
 };
-use reqwest::header::HeaderValue;
+use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::{
     ClientHandler, Peer, RoleClient, ServiceError,
     model::{
@@ -35,13 +35,15 @@ use crate::{
     reasons::{INVALID_HEADER, UNREACHABLE},
 };
 
-const MAX_PAGES: usize = 200;
+const MAX_TOOL_PAGES: usize = 200;
+const MAX_CONCURRENT_REQUESTS: usize = 1024;
 
-struct Gateway {
+/// Postern's side of a session: how it introduces itself, and what it does with notifications.
+struct Handler {
     tools_changed: Arc<Notify>,
 }
 
-impl ClientHandler for Gateway {
+impl ClientHandler for Handler {
     fn get_info(&self) -> ClientConfig {
         ClientConfig::new(
             Default::default(),
@@ -54,43 +56,47 @@ impl ClientHandler for Gateway {
     }
 }
 
-/// Dropping it ends the connection, and any child process.
+/// A connection to an MCP server. Dropping it ends the connection, and any child process.
 pub(crate) struct Session {
-    service: RunningService<RoleClient, Gateway>,
+    service: RunningService<RoleClient, Handler>,
     child: Option<stdio::Child>,
 }
 
 impl Session {
+    /// Connects and shakes hands, in the newest protocol version that the server speaks.
     pub async fn open(target: &Target, tools_changed: Arc<Notify>) -> Result<Self, SessionError> {
-        let gateway = Gateway { tools_changed };
+        let handler = Handler { tools_changed };
         let either_era = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
         };
-        let (service, child) = match &target.transport {
+        let session = match &target.transport {
             Transport::OpenApi(_) | Transport::Browser(_) => {
                 return Err(SessionError::plain("it is no MCP server"));
             }
             Transport::Http(url) => {
-                (gateway.serve_with_lifecycle(http(url, &target.headers)?, either_era).await?, None)
+                let transport = http_transport(url, &target.headers)?;
+                let service = handler.serve_with_lifecycle(transport, either_era).await?;
+                Self { service, child: None }
             }
             Transport::Stdio { command, env, cwd } => {
                 let (child, transport) = stdio::spawn(command, env, cwd.as_deref())?;
-                match gateway.serve_with_lifecycle(transport, either_era).await {
-                    Ok(service) => (service, Some(child)),
+                match handler.serve_with_lifecycle(transport, either_era).await {
+                    Ok(service) => Self { service, child: Some(child) },
                     Err(error) => return Err(child.explain(error.into()).await),
                 }
             }
         };
         // A cached list would hide that the server has gone.
-        service.set_response_cache_config(ClientCacheConfig::disabled()).await;
-        Ok(Self { service, child })
+        session.service.set_response_cache_config(ClientCacheConfig::disabled()).await;
+        Ok(session)
     }
 
     pub fn link(&self) -> Link {
-        Link(self.service.peer().clone())
+        Link { peer: self.service.peer().clone() }
     }
 
+    /// Waits until the session ends, and says why it did.
     pub async fn ended(self) -> SessionError {
         let _ = self.service.waiting().await;
         let failure = SessionError::from(ServiceError::TransportClosed);
@@ -101,28 +107,33 @@ impl Session {
     }
 }
 
+/// A handle for making requests on a [`Session`]. It does not keep the session open.
 #[derive(Clone)]
-pub(crate) struct Link(Peer<RoleClient>);
+pub(crate) struct Link {
+    peer: Peer<RoleClient>,
+}
 
 impl Link {
     pub fn is_open(&self) -> bool {
-        !self.0.is_transport_closed()
+        !self.peer.is_transport_closed()
     }
 
+    /// The version that the server gives for itself.
     pub fn version(&self) -> String {
-        let server = self.0.peer_info().and_then(|info| info.server_info.clone());
+        let server = self.peer.peer_info().and_then(|info| info.server_info.clone());
         server.map_or("unknown".into(), |server| server.version)
     }
 
+    /// Lists the server's tools.
     pub async fn definitions(&self) -> Result<Vec<Definition>, SessionError> {
-        if self.0.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
+        if self.peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
             return Ok(Vec::new());
         }
-        let tools = self.0.list_all_tools_with_max_pages(MAX_PAGES).await?;
+        let tools = self.peer.list_all_tools_with_max_pages(MAX_TOOL_PAGES).await?;
         Ok(tools.items.into_iter().map(content::definition).collect())
     }
 
-    /// Dropping the call tells the server to cancel it.
+    /// Calls a tool. Dropping the future tells the server to cancel the call.
     pub async fn call(
         &self,
         tool: &str,
@@ -130,38 +141,45 @@ impl Link {
         traceparent: Option<String>,
     ) -> Result<UpstreamReply, SessionError> {
         let mut request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-        // MCP carries it in the message, so that it also reaches a server on stdio.
+        // MCP carries the trace context in the message, so that it also reaches a server on stdio.
         if let Some(traceparent) = traceparent {
             request.meta.get_or_insert_default().insert("traceparent".into(), traceparent.into());
         }
-        Ok(match self.0.call_tool_once(request).await {
-            Ok(CallToolResponse::Complete(result)) => content::reply(result),
-            Ok(_) => UpstreamReply::failed(
+        match self.peer.call_tool_once(request).await {
+            Ok(CallToolResponse::Complete(result)) => Ok(content::reply(result)),
+            Ok(_) => Ok(UpstreamReply::failed(
                 "This tool asks for more input or runs as a task, and Postern relays neither.",
-            ),
-            Err(ServiceError::McpError(error)) => UpstreamReply::failed(error.message),
-            Err(error) => return Err(error.into()),
-        })
+            )),
+            Err(ServiceError::McpError(error)) => Ok(UpstreamReply::failed(error.message)),
+            Err(error) => Err(error.into()),
+        }
     }
 }
 
-fn http(
+fn http_transport(
     url: &Secret,
     headers: &[(String, Secret)],
 ) -> Result<StreamableHttpClientTransport<reqwest::Client>, SessionError> {
-    let header = |(name, value): &(String, Secret)| {
-        let mut value = HeaderValue::from_str(value.expose()).ok()?;
-        value.set_sensitive(true);
-        Some((name.parse().ok()?, value))
-    };
-    let headers: Option<HashMap<_, _>> = headers.iter().map(header).collect();
+    let headers = sensitive_headers(headers).ok_or_else(|| SessionError::plain(INVALID_HEADER))?;
     let mut config = StreamableHttpClientTransportConfig::with_uri(url.expose())
-        .custom_headers(headers.ok_or_else(|| SessionError::plain(INVALID_HEADER))?)
-        .max_concurrent_requests(1024);
-    (config.max_json_response_size, config.max_sse_event_size) =
-        (UPSTREAM_REPLY_BYTES, UPSTREAM_REPLY_BYTES);
+        .custom_headers(headers)
+        .max_concurrent_requests(MAX_CONCURRENT_REQUESTS);
+    config.max_json_response_size = UPSTREAM_REPLY_BYTES;
+    config.max_sse_event_size = UPSTREAM_REPLY_BYTES;
 
     let client =
         client::builder().build().map_err(|error| SessionError::new(UNREACHABLE, error))?;
     Ok(StreamableHttpClientTransport::with_client(client, config))
+}
+
+/// Parses the headers, and marks them so that no log shows them. Returns `None` if one is invalid.
+fn sensitive_headers(headers: &[(String, Secret)]) -> Option<HashMap<HeaderName, HeaderValue>> {
+    let mut parsed = HashMap::new();
+    for (name, value) in headers {
+        let mut value = HeaderValue::from_str(value.expose()).ok()?;
+        value.set_sensitive(true);
+        let name: HeaderName = name.parse().ok()?;
+        parsed.insert(name, value);
+    }
+    Some(parsed)
 }
