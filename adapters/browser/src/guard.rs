@@ -3,7 +3,7 @@
 
 use std::{
     io,
-    net::{Ipv4Addr, SocketAddr, UdpSocket},
+    net::{IpAddr, Ipv4Addr, SocketAddr, UdpSocket},
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
@@ -21,68 +21,80 @@ const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 const SUCCEEDED: u8 = 0;
 const UNREACHABLE: u8 = 4;
 
-/// Where Postern itself is.
+/// Where Postern itself can be reached, which is where a browser may never go.
 #[derive(Clone)]
 pub struct GatewayAddress {
+    /// The socket that this process listens on, if it serves HTTP.
     pub listening: Option<SocketAddr>,
+    /// The URL that clients use, which may lead to a reverse proxy.
     pub public: url::Url,
 }
 
 impl GatewayAddress {
-    /// Postern's addresses that `wanted` could be.
-    async fn beside(&self, wanted: SocketAddr) -> Vec<SocketAddr> {
-        // A server on every interface is at each address that this machine can bind.
-        let local = |own: &SocketAddr| {
-            own.ip().is_unspecified() && UdpSocket::bind((wanted.ip().to_canonical(), 0)).is_ok()
-        };
-        let mut own: Vec<_> = self
-            .listening
-            .map(|own| if local(&own) { SocketAddr::new(wanted.ip(), own.port()) } else { own })
-            .into_iter()
-            .collect();
-        if self.public.port_or_known_default() == Some(wanted.port()) {
-            let host = self.public.host_str().unwrap_or_default().trim_matches(['[', ']']);
-            own.extend(lookup_host((host, wanted.port())).await.into_iter().flatten());
+    /// Postern's socket addresses that `destination` has to be compared with.
+    async fn candidates_for(&self, destination: SocketAddr) -> Vec<SocketAddr> {
+        let mut addresses = Vec::new();
+        if let Some(listening) = self.listening {
+            // A server on every interface is at each address of this machine.
+            if listening.ip().is_unspecified() && is_this_machine(destination.ip()) {
+                addresses.push(SocketAddr::new(destination.ip(), listening.port()));
+            } else {
+                addresses.push(listening);
+            }
         }
-        own
+        if self.public.port_or_known_default() == Some(destination.port()) {
+            let host = self.public.host_str().unwrap_or_default().trim_matches(['[', ']']);
+            if let Ok(resolved) = lookup_host((host, destination.port())).await {
+                addresses.extend(resolved);
+            }
+        }
+        addresses
     }
 }
 
-struct Rules {
-    allowed: Vec<Allowance>,
-    own: GatewayAddress,
-    blocked: Mutex<Option<Blocked>>,
+/// An address is this machine's if a socket can be bound to it.
+fn is_this_machine(ip: IpAddr) -> bool {
+    UdpSocket::bind((ip.to_canonical(), 0)).is_ok()
 }
 
+/// One browser's proxy, which runs for as long as this lives.
 pub(crate) struct Guard {
     pub address: SocketAddr,
-    rules: Arc<Rules>,
+    proxy: Arc<Proxy>,
     _serving: AbortOnDropHandle<()>,
 }
 
 impl Guard {
-    pub async fn start(allowed: Vec<Allowance>, own: GatewayAddress) -> io::Result<Self> {
+    pub async fn start(allowed: Vec<Allowance>, gateway: GatewayAddress) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let (address, rules) =
-            (listener.local_addr()?, Arc::new(Rules { allowed, own, blocked: Mutex::default() }));
-        let shared = rules.clone();
-        let serving = tokio::spawn(async move {
-            let mut relays = JoinSet::new();
-            while let Ok((client, _)) = listener.accept().await {
-                while relays.try_join_next().is_some() {}
-                relays.spawn(shared.clone().relay(client));
-            }
-        });
-        Ok(Self { address, rules, _serving: AbortOnDropHandle::new(serving) })
+        let address = listener.local_addr()?;
+        let proxy = Arc::new(Proxy { allowed, gateway, last_blocked: Mutex::default() });
+        let serving = tokio::spawn(proxy.clone().serve(listener));
+        Ok(Self { address, proxy, _serving: AbortOnDropHandle::new(serving) })
     }
 
     /// The latest refusal since this was last asked.
     pub fn take_blocked(&self) -> Option<Blocked> {
-        self.rules.blocked.lock().unwrap_or_else(PoisonError::into_inner).take()
+        self.proxy.last_blocked.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 }
 
-impl Rules {
+struct Proxy {
+    allowed: Vec<Allowance>,
+    gateway: GatewayAddress,
+    last_blocked: Mutex<Option<Blocked>>,
+}
+
+impl Proxy {
+    async fn serve(self: Arc<Self>, listener: TcpListener) {
+        let mut relays = JoinSet::new();
+        while let Ok((client, _)) = listener.accept().await {
+            // The set keeps each finished relay until it is joined.
+            while relays.try_join_next().is_some() {}
+            relays.spawn(self.clone().relay(client));
+        }
+    }
+
     async fn relay(self: Arc<Self>, mut client: TcpStream) -> io::Result<()> {
         client.read_u8().await?;
         counted(&mut client).await?;
@@ -116,13 +128,16 @@ impl Rules {
         Ok(())
     }
 
+    /// Connects to the first of the host's addresses that is allowed and that answers.
     async fn connect(&self, host: &str, port: u16) -> Option<TcpStream> {
         for address in lookup_host((host, port)).await.ok()? {
-            if let Err(why) = check(host, address, &self.allowed, &self.own.beside(address).await) {
-                *self.blocked.lock().unwrap_or_else(PoisonError::into_inner) = Some(why);
-            } else if let Ok(Ok(server)) =
-                tokio::time::timeout(CONNECT_WITHIN, TcpStream::connect(address)).await
-            {
+            let gateway_addresses = self.gateway.candidates_for(address).await;
+            if let Err(reason) = check(host, address, &self.allowed, &gateway_addresses) {
+                *self.last_blocked.lock().unwrap_or_else(PoisonError::into_inner) = Some(reason);
+                continue;
+            }
+            let connecting = TcpStream::connect(address);
+            if let Ok(Ok(server)) = tokio::time::timeout(CONNECT_WITHIN, connecting).await {
                 return Some(server);
             }
         }

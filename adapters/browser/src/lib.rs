@@ -20,51 +20,56 @@ pub use guard::GatewayAddress;
 pub use launch::find_chromium;
 use postern_application::ports::{Browsers, UpstreamError};
 use postern_domain::{catalog::BrowserLimits, id::UserId, tools::browser::BrowserCall};
-use session::{Answer, Order, serve};
+use session::{Answer, Request};
 use tokio::sync::{mpsc, oneshot};
 
+/// How many browsers a call is offered to, if each closes before it takes the call.
+const MAX_ATTEMPTS: usize = 3;
+
+/// Starts a Chromium for each user who needs one, and passes their calls to it.
 pub struct Chromium {
-    /// Found on `PATH` unless given.
+    /// The program to run. Without one, Chromium is looked for on `PATH`.
     program: Option<String>,
+    /// The folder that holds each user's profile.
     profiles: PathBuf,
-    own: GatewayAddress,
+    gateway: GatewayAddress,
     runtime: tokio::runtime::Handle,
-    live: Mutex<HashMap<UserId, mpsc::UnboundedSender<Order>>>,
+    /// The queue of each running browser.
+    queues: Mutex<HashMap<UserId, mpsc::UnboundedSender<Request>>>,
 }
 
 impl Chromium {
-    pub fn new(program: Option<String>, profiles: PathBuf, own: GatewayAddress) -> Self {
+    /// Browsers will run on the Tokio runtime in which this is called.
+    pub fn new(program: Option<String>, profiles: PathBuf, gateway: GatewayAddress) -> Self {
         Self {
             program,
             profiles,
-            own,
+            gateway,
             runtime: tokio::runtime::Handle::current(),
-            live: Mutex::default(),
+            queues: Mutex::default(),
         }
     }
 
-    fn place(&self, user: UserId, order: Order) -> Result<(), UpstreamError> {
-        let mut live = self.live.lock().unwrap_or_else(PoisonError::into_inner);
-        live.retain(|_, orders| !orders.is_closed());
-        if let Some(orders) = live.get(&user) {
-            drop(orders.send(order));
-        } else if let Some(answer) = order.call.without_browser() {
-            drop(order.answer.send(Ok(answer)));
-        } else {
-            order.limits.admits(live.len()).map_err(UpstreamError::Unavailable)?;
-            let (program, (orders, queue)) = (
-                find_chromium(self.program.as_deref()).map_err(UpstreamError::Unavailable)?,
-                mpsc::unbounded_channel(),
-            );
-            self.runtime.spawn(serve(
-                program,
-                self.profiles.join(user.to_string()),
-                self.own.clone(),
-                order,
-                queue,
-            ));
-            live.insert(user, orders);
+    /// Gives the request to the user's browser, and starts one if the request needs it.
+    fn dispatch(&self, user: UserId, request: Request) -> Result<(), UpstreamError> {
+        let mut queues = self.queues.lock().unwrap_or_else(PoisonError::into_inner);
+        queues.retain(|_, queue| !queue.is_closed());
+        if let Some(queue) = queues.get(&user) {
+            let _ = queue.send(request);
+            return Ok(());
         }
+        if let Some(reply) = request.call.without_browser() {
+            let _ = request.caller.send(Ok(reply));
+            return Ok(());
+        }
+
+        request.limits.admits(queues.len()).map_err(UpstreamError::Unavailable)?;
+        let program = find_chromium(self.program.as_deref()).map_err(UpstreamError::Unavailable)?;
+        let profile = self.profiles.join(user.to_string());
+        let gateway = self.gateway.clone();
+        let (sender, receiver) = mpsc::unbounded_channel();
+        self.runtime.spawn(session::serve(program, profile, gateway, request, receiver));
+        queues.insert(user, sender);
         Ok(())
     }
 }
@@ -78,13 +83,11 @@ impl Browsers for Chromium {
         limits: &BrowserLimits,
         timeout: Duration,
     ) -> Answer {
-        // An order that a closing browser dropped was not carried out, so the next one can have it.
-        for _ in 0..3 {
-            let (answer, answered) = oneshot::channel();
-            self.place(
-                user,
-                Order { call: call.clone(), limits: limits.clone(), timeout, answer },
-            )?;
+        // A closing browser drops the requests that it has not begun, so the next can have them.
+        for _ in 0..MAX_ATTEMPTS {
+            let (caller, answered) = oneshot::channel();
+            let request = Request { call: call.clone(), limits: limits.clone(), timeout, caller };
+            self.dispatch(user, request)?;
             if let Ok(answer) = answered.await {
                 return answer;
             }

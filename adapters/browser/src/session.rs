@@ -1,6 +1,9 @@
 //! One user's browser, from its start to its end.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use postern_application::ports::UpstreamError;
 use postern_domain::{
@@ -14,65 +17,89 @@ use tokio::{
 
 use crate::{
     guard::{GatewayAddress, Guard},
-    launch::Running,
+    launch::{BoxError, RunningBrowser},
     tab::Tab,
 };
 
 pub(crate) type Answer = Result<UpstreamReply, UpstreamError>;
 
-pub(crate) struct Order {
+/// A call that waits for its turn in a browser.
+pub(crate) struct Request {
     pub call: BrowserCall,
     pub limits: BrowserLimits,
     pub timeout: Duration,
-    pub answer: oneshot::Sender<Answer>,
+    pub caller: oneshot::Sender<Answer>,
 }
 
-/// One browser's life. Its queue stays open until the process has let go of the profile.
+/// The answer to a call that ends the browser, which is held back until the browser has closed.
+struct LastAnswer {
+    caller: oneshot::Sender<Answer>,
+    answer: Answer,
+}
+
+/// Starts a browser for the `first` request, serves that and its queue, and closes the browser.
+///
+/// The queue stays open until the process has let go of the profile, so that no second browser
+/// starts on the same one.
 pub(crate) async fn serve(
     program: PathBuf,
     profile: PathBuf,
-    own: GatewayAddress,
-    mut order: Order,
-    mut queue: mpsc::UnboundedReceiver<Order>,
+    gateway: GatewayAddress,
+    first: Request,
+    mut queue: mpsc::UnboundedReceiver<Request>,
 ) {
-    let limits = order.limits.clone();
-    let opening = async {
-        let running =
-            Running::start(&program, &profile, Guard::start(limits.allowed.clone(), own).await?)
-                .await?;
-        Ok::<_, Box<dyn std::error::Error + Send + Sync>>((
-            Tab::open(&running.browser).await?,
-            running,
-        ))
-    };
-    let (mut tab, running) = match timeout(order.timeout, opening)
-        .await
-        .unwrap_or_else(|late| Err(late.into()))
-    {
+    let opening = open(&program, &profile, gateway, &first.limits);
+    let opened = timeout(first.timeout, opening).await;
+    let (running, mut tab) = match opened.unwrap_or_else(|elapsed| Err(elapsed.into())) {
         Ok(opened) => opened,
         Err(cause) => {
             tracing::error!(%cause, "Chromium did not start");
-            return drop(
-                order.answer.send(Err(UpstreamError::Unavailable("Chromium did not start".into()))),
-            );
+            let error = UpstreamError::Unavailable("Chromium did not start".into());
+            let _ = first.caller.send(Err(error));
+            return;
         }
     };
-    let last = loop {
-        let answer = timeout(order.timeout, tab.perform(&order.call, &running)).await;
-        let answer = answer.map_err(|_| UpstreamError::TimedOut(order.timeout.as_secs()));
-        // A page that hangs would hang every later call.
-        if answer.is_err() || order.call == (BrowserCall::Close {}) {
-            break Some((order.answer, answer));
-        }
-        drop(order.answer.send(answer));
-        match timeout(limits.idle, queue.recv()).await {
-            Ok(Some(next)) if next.limits == limits && running.is_alive() => order = next,
-            _ => break None,
-        }
-    };
+    let last = answer_requests(&running, &mut tab, first, &mut queue).await;
     running.close().await;
     drop(queue);
-    if let Some((asker, answer)) = last {
-        drop(asker.send(answer));
+    if let Some(last) = last {
+        let _ = last.caller.send(last.answer);
+    }
+}
+
+async fn open(
+    program: &Path,
+    profile: &Path,
+    gateway: GatewayAddress,
+    limits: &BrowserLimits,
+) -> Result<(RunningBrowser, Tab), BoxError> {
+    let guard = Guard::start(limits.allowed.clone(), gateway).await?;
+    let running = RunningBrowser::start(program, profile, guard).await?;
+    let tab = Tab::open(&running.browser).await?;
+    Ok((running, tab))
+}
+
+/// Answers one request after another, until the browser has to close.
+async fn answer_requests(
+    running: &RunningBrowser,
+    tab: &mut Tab,
+    mut request: Request,
+    queue: &mut mpsc::UnboundedReceiver<Request>,
+) -> Option<LastAnswer> {
+    let limits = request.limits.clone();
+    loop {
+        let answer = timeout(request.timeout, tab.perform(&request.call, running)).await;
+        let answer = answer.map_err(|_| UpstreamError::TimedOut(request.timeout.as_secs()));
+        // A timeout closes the browser too, because a page that hangs would hang every later call.
+        if answer.is_err() || matches!(request.call, BrowserCall::Close {}) {
+            return Some(LastAnswer { caller: request.caller, answer });
+        }
+        let _ = request.caller.send(answer);
+
+        // The guard holds the limits that it started with, so other limits need a new browser.
+        request = match timeout(limits.idle, queue.recv()).await {
+            Ok(Some(next)) if next.limits == limits && running.is_alive() => next,
+            _ => return None,
+        };
     }
 }
