@@ -8,18 +8,20 @@ use std::{
     time::Duration,
 };
 
+use fast_socks5::{
+    ReplyError, Socks5Command, SocksError, server::Socks5ServerProtocol,
+    util::target_addr::TargetAddr,
+};
 use postern_domain::address::{Allowance, Blocked, check};
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream, lookup_host},
     task::JoinSet,
 };
 use tokio_util::task::AbortOnDropHandle;
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
-/// RFC 1928's reply codes.
-const SUCCEEDED: u8 = 0;
-const UNREACHABLE: u8 = 4;
+/// A SOCKS5 reply has a field for the proxy's end of the connection, which Chromium ignores.
+const NO_BOUND_ADDRESS: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
 
 /// Where Postern itself can be reached, which is where a browser may never go.
 #[derive(Clone)]
@@ -95,36 +97,25 @@ impl Proxy {
         }
     }
 
-    async fn relay(self: Arc<Self>, mut client: TcpStream) -> io::Result<()> {
-        client.read_u8().await?;
-        counted(&mut client).await?;
-        client.write_all(&[5, 0]).await?;
+    /// Reads where the client wants to go, connects there if it may, and copies both ways.
+    ///
+    /// The library only reads and writes the protocol's messages. Its helpers that resolve and
+    /// connect must not be used, because they would skip the address check.
+    async fn relay(self: Arc<Self>, client: TcpStream) -> Result<(), SocksError> {
+        let handshake = Socks5ServerProtocol::accept_no_auth(client).await?;
+        let (request, command, destination) = handshake.read_command().await?;
         // Chromium asks only to connect, and always by name.
-        if client.read_u32().await?.to_be_bytes() != [5, 1, 0, 3] {
+        if command != Socks5Command::TCPConnect {
             return Ok(());
         }
-        let (host, port) = (
-            String::from_utf8_lossy(&counted(&mut client).await?).into_owned(),
-            client.read_u16().await?,
-        );
-        let server = self.connect(&host, port).await;
-        client
-            .write_all(&[
-                5,
-                if server.is_some() { SUCCEEDED } else { UNREACHABLE },
-                0,
-                1,
-                0,
-                0,
-                0,
-                0,
-                0,
-                0,
-            ])
-            .await?;
-        if let Some(mut server) = server {
-            tokio::io::copy_bidirectional(&mut client, &mut server).await?;
-        }
+        let TargetAddr::Domain(host, port) = destination else { return Ok(()) };
+
+        let Some(mut server) = self.connect(&host, port).await else {
+            request.reply_error(&ReplyError::HostUnreachable).await?;
+            return Ok(());
+        };
+        let mut client = request.reply_success(NO_BOUND_ADDRESS).await?;
+        tokio::io::copy_bidirectional(&mut client, &mut server).await?;
         Ok(())
     }
 
@@ -143,10 +134,4 @@ impl Proxy {
         }
         None
     }
-}
-
-/// A length, and that many bytes.
-async fn counted(client: &mut TcpStream) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; client.read_u8().await?.into()];
-    client.read_exact(&mut bytes).await.map(|_| bytes)
 }
