@@ -21,5 +21,6 @@ mod sign_in;
 mod storage;
 mod support;
 mod tokens;
+mod unsent;
 mod upkeep;
 mod upstreams;

@@ -10,15 +10,26 @@ use reqwest::{
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 const MAX_REDIRECTS: usize = 4;
 
+/// The start of a client that follows no redirect, unless it is given [`follow_within_origin`].
 pub(crate) fn builder() -> ClientBuilder {
-    let within_origin =
-        Policy::custom(
-            |attempt| if may_follow(&attempt) { attempt.follow() } else { attempt.stop() },
-        );
     Client::builder()
-        .redirect(within_origin)
+        .redirect(Policy::none())
         .connect_timeout(CONNECT_WITHIN)
         .user_agent(concat!("postern/", env!("CARGO_PKG_VERSION")))
+}
+
+/// A policy that follows a few redirects within the origin, and calls `on_follow` before each.
+///
+/// A failure to connect proves that nothing was sent only if no redirect came before it. reqwest
+/// gives the same error in both cases, with the first URL, so the caller has to keep track.
+pub(crate) fn follow_within_origin(on_follow: impl Fn() + Send + Sync + 'static) -> Policy {
+    Policy::custom(move |attempt| {
+        if !may_follow(&attempt) {
+            return attempt.stop();
+        }
+        on_follow();
+        attempt.follow()
+    })
 }
 
 /// Headers hold credentials, which must not follow a redirect to another origin.

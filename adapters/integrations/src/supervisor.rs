@@ -97,7 +97,7 @@ impl Upstream {
         let link = self.connected(deadline).await?.link;
         let error = match timeout_at(deadline, link.call(tool, arguments, traceparent)).await {
             Ok(Ok(reply)) => return Ok(reply.redacted(&self.target)),
-            Ok(Err(failure)) => failure.into_error(UpstreamError::Interrupted),
+            Ok(Err(failure)) => failure.into_call_error(),
             Err(_) => UpstreamError::TimedOut(self.target.timeout.as_secs()),
         };
         self.recheck.notify_one();

@@ -1,6 +1,6 @@
 //! Plain HTTP requests.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{cell::Cell, net::SocketAddr, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use postern_application::{
@@ -28,6 +28,12 @@ const DOCUMENT_WITHIN: Duration = Duration::from_secs(5);
 const NO_PUBLIC_ADDRESS: &str = "its host has no public address, and an admin has not listed it \
                                  in oauth.clientMetadataPrivateHosts";
 
+tokio::task_local! {
+    /// Whether the request that this task is sending has been redirected. All requests share one
+    /// client, whose redirect policy runs in the task that sends.
+    static REDIRECTED: Cell<bool>;
+}
+
 /// Sends the requests that are not MCP: to REST APIs, to OAuth servers and for metadata documents.
 pub struct Http {
     client: Client,
@@ -36,8 +42,10 @@ pub struct Http {
 
 impl Http {
     pub fn new(traces: Arc<dyn Traces>) -> postern_application::Result<Self> {
-        let client =
-            client::builder().build().map_err(|error| Fault::new("setting up HTTP", error))?;
+        let client = client::builder()
+            .redirect(client::follow_within_origin(note_redirect))
+            .build()
+            .map_err(|error| Fault::new("setting up HTTP", error))?;
         Ok(Self { client, traces })
     }
 
@@ -48,10 +56,12 @@ impl Http {
         timeout: Duration,
         max_bytes: usize,
     ) -> Result<WebReply, UpstreamError> {
-        let failed = |error: reqwest::Error| upstream_error(&error, timeout);
         let outgoing = self.prepare(request).timeout(timeout);
-        let response = outgoing.send().await.map_err(failed)?;
-        let reply = read_reply(response, max_bytes).await.map_err(failed)?;
+        let sending = async { outgoing.send().await.map_err(|error| send_error(&error, timeout)) };
+        let response = REDIRECTED.scope(Cell::new(false), sending).await?;
+        let reply = read_reply(response, max_bytes)
+            .await
+            .map_err(|error| outcome_unknown(&error, timeout))?;
         reply.ok_or_else(|| UpstreamError::Interrupted(TOO_LARGE.into()))
     }
 
@@ -91,12 +101,27 @@ impl Web for Http {
     }
 }
 
-/// The error's own text is left out, because it holds the URL, which may hold a key.
-fn upstream_error(error: &reqwest::Error, timeout: Duration) -> UpstreamError {
-    if error.is_builder() {
+fn note_redirect() {
+    let _ = REDIRECTED.try_with(|redirected| redirected.set(true));
+}
+
+/// The error for a request that got no final response. It is `Unavailable` only if nothing was
+/// sent. reqwest's own text is left out, because it holds the URL, which may hold a key.
+fn send_error(error: &reqwest::Error, timeout: Duration) -> UpstreamError {
+    let is_first_request = REDIRECTED.try_with(Cell::get).is_ok_and(|redirected| !redirected);
+    if is_first_request && error.is_builder() {
         UpstreamError::Unavailable(INVALID_HEADER.into())
-    } else if error.is_connect() {
+    } else if is_first_request && error.is_connect() {
         UpstreamError::Unavailable(UNREACHABLE.into())
+    } else {
+        outcome_unknown(error, timeout)
+    }
+}
+
+/// The error for a request that may have had its effect.
+fn outcome_unknown(error: &reqwest::Error, timeout: Duration) -> UpstreamError {
+    if error.is_connect() {
+        UpstreamError::Interrupted(UNREACHABLE.into())
     } else if error.is_timeout() {
         UpstreamError::TimedOut(timeout.as_secs())
     } else {

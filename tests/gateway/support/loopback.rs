@@ -1,7 +1,7 @@
 //! Ports on loopback for the gateway to call.
 
 use std::{
-    net::TcpListener,
+    net::{SocketAddr, TcpListener},
     sync::{Arc, mpsc},
     thread,
 };
@@ -9,6 +9,7 @@ use std::{
 use actix_web::{
     App, HttpRequest, HttpResponse, HttpServer,
     dev::ServerHandle,
+    http::KeepAlive,
     rt::System,
     web::{self, Bytes},
 };
@@ -28,6 +29,20 @@ impl Server {
         R: Future<Output = HttpResponse> + 'static,
     {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::start_on(listener, KeepAlive::default(), state, answer)
+    }
+
+    pub(super) fn start_on<S, F, R>(
+        listener: TcpListener,
+        keep_alive: KeepAlive,
+        state: Arc<S>,
+        answer: F,
+    ) -> Self
+    where
+        S: Send + Sync + 'static,
+        F: Fn(Arc<S>, HttpRequest, Bytes) -> R + Copy + Send + 'static,
+        R: Future<Output = HttpResponse> + 'static,
+    {
         let base = format!("http://{}", listener.local_addr().unwrap());
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || {
@@ -43,6 +58,7 @@ impl Server {
                 };
                 let server = HttpServer::new(app)
                     .workers(1)
+                    .keep_alive(keep_alive)
                     .disable_signals()
                     .listen(listener)
                     .unwrap()
@@ -62,18 +78,24 @@ impl Drop for Server {
     }
 }
 
-/// A port that refuses connections, and that nothing else can take while this lives.
+/// A port that refuses connections, and that nothing else is given while this lives. A test may
+/// listen on its address for a while, after which it refuses connections again.
 pub struct ClosedPort(TcpSocket);
 
 impl ClosedPort {
     pub fn reserve() -> Self {
         let socket = TcpSocket::new_v4().unwrap();
+        socket.set_reuseaddr(true).unwrap();
         socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
         Self(socket)
     }
 
+    pub fn address(&self) -> SocketAddr {
+        self.0.local_addr().unwrap()
+    }
+
     pub fn url(&self, scheme: &str) -> String {
-        format!("{scheme}://{}", self.0.local_addr().unwrap())
+        format!("{scheme}://{}", self.address())
     }
 }
 

@@ -1,16 +1,17 @@
 //! MCP servers for the gateway to call: one over HTTP, and the way to declare the one on stdio.
 
 use std::{
+    net::TcpListener,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-use actix_web::{HttpRequest, HttpResponse, web::Bytes};
+use actix_web::{HttpRequest, HttpResponse, http::KeepAlive, web::Bytes};
 use serde_json::{Value, json};
 
 use super::{
     MODERN,
-    loopback::{Server, header},
+    loopback::{ClosedPort, Server, header},
 };
 
 pub const STDIO_SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/upstream.sh");
@@ -62,6 +63,15 @@ impl Upstream {
     pub fn start(era: Era) -> Self {
         let state = Arc::new(State { era, record: Mutex::default() });
         Self { server: Server::start(Arc::clone(&state), answer), state }
+    }
+
+    /// Starts a server on a port that outlives it. It keeps no connection open, so a call that
+    /// comes after it has stopped is refused, and never written to a connection that is closing.
+    pub fn start_on(port: &ClosedPort, era: Era) -> Self {
+        let state = Arc::new(State { era, record: Mutex::default() });
+        let listener = TcpListener::bind(port.address()).unwrap();
+        let server = Server::start_on(listener, KeepAlive::Disabled, Arc::clone(&state), answer);
+        Self { server, state }
     }
 
     pub fn url(&self) -> String {

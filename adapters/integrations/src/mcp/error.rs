@@ -12,6 +12,7 @@ use rmcp::{
     service::ClientInitializeError,
     transport::{DynamicTransportError, streamable_http_client::StreamableHttpError},
 };
+use tokio_util::codec::LinesCodecError;
 
 use crate::reasons::{CLOSED, TOO_LARGE, UNREACHABLE};
 
@@ -25,6 +26,8 @@ pub(crate) struct SessionError {
     pub summary: String,
     /// What the server or a library said. It may hold secrets, so only the log gets it, redacted.
     pub(super) detail: String,
+    /// Whether the request certainly did not reach the server.
+    pub(super) unsent: bool,
 }
 
 impl SessionError {
@@ -34,7 +37,16 @@ impl SessionError {
     }
 
     pub fn new(summary: &str, detail: impl ToString) -> Self {
-        Self { summary: summary.into(), detail: detail.to_string() }
+        Self { summary: summary.into(), detail: detail.to_string(), unsent: false }
+    }
+
+    /// The error for a tool call that failed, which says whether the call may have been made.
+    pub fn into_call_error(self) -> UpstreamError {
+        if self.unsent {
+            self.into_error(UpstreamError::Unavailable)
+        } else {
+            self.into_error(UpstreamError::Interrupted)
+        }
     }
 
     /// The error for the caller. Unless the credential was refused, it is the variant `otherwise`,
@@ -57,6 +69,7 @@ impl From<ServiceError> for SessionError {
     fn from(error: ServiceError) -> Self {
         match error {
             ServiceError::TransportSend(error) => error.into(),
+            // rmcp says this both before and after it has sent a request.
             ServiceError::TransportClosed => Self::plain(CLOSED),
             ServiceError::McpError(error) => {
                 Self::new("it refused to list its tools", error.message)
@@ -80,12 +93,20 @@ impl From<ClientInitializeError> for SessionError {
 impl From<DynamicTransportError> for SessionError {
     fn from(error: DynamicTransportError) -> Self {
         use StreamableHttpError as Http;
+        // A message on stdio ends with its newline, so after a failed write the server has none.
+        if error.error.is::<LinesCodecError>() {
+            return Self { unsent: true, ..Self::plain(CLOSED) };
+        }
         let Ok(error) = error.error.downcast::<Http<reqwest::Error>>() else {
             return Self::plain(CLOSED);
         };
         match *error {
-            // The error's own text holds the URL, which may hold a key.
-            Http::Client(error) => Self::new(UNREACHABLE, root_cause(&error)),
+            Http::Client(error) => {
+                // The error's own text holds the URL, which may hold a key.
+                let failure = Self::new(UNREACHABLE, root_cause(&error));
+                // Connecting takes in the DNS lookup and the TLS handshake.
+                Self { unsent: error.is_connect(), ..failure }
+            }
             Http::AuthRequired(_) => Self::plain(UNAUTHORIZED),
             Http::HttpStatus(status) if status.to_string().contains("401") => {
                 Self::plain(UNAUTHORIZED)

@@ -4,7 +4,13 @@ mod content;
 mod error;
 mod stdio;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
 pub(crate) use error::SessionError;
 use postern_domain::{
@@ -56,10 +62,26 @@ impl ClientHandler for Handler {
     }
 }
 
+/// Counts the redirects that a session has followed. rmcp sends from a task of its own, so a call
+/// cannot see its own redirects, but it had none if the count stood still while it ran.
+#[derive(Clone, Default)]
+struct RedirectCounter(Arc<AtomicU64>);
+
+impl RedirectCounter {
+    fn increment(&self) {
+        self.0.fetch_add(1, Ordering::SeqCst);
+    }
+
+    fn count(&self) -> u64 {
+        self.0.load(Ordering::SeqCst)
+    }
+}
+
 /// A connection to an MCP server. Dropping it ends the connection, and any child process.
 pub(crate) struct Session {
     service: RunningService<RoleClient, Handler>,
     child: Option<stdio::Child>,
+    redirects: RedirectCounter,
 }
 
 impl Session {
@@ -70,19 +92,20 @@ impl Session {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
         };
+        let redirects = RedirectCounter::default();
         let session = match &target.transport {
             Transport::OpenApi(_) | Transport::Browser(_) => {
                 return Err(SessionError::plain("it is no MCP server"));
             }
             Transport::Http(url) => {
-                let transport = http_transport(url, &target.headers)?;
+                let transport = http_transport(url, &target.headers, redirects.clone())?;
                 let service = handler.serve_with_lifecycle(transport, either_era).await?;
-                Self { service, child: None }
+                Self { service, child: None, redirects }
             }
             Transport::Stdio { command, env, cwd } => {
                 let (child, transport) = stdio::spawn(command, env, cwd.as_deref())?;
                 match handler.serve_with_lifecycle(transport, either_era).await {
-                    Ok(service) => Self { service, child: Some(child) },
+                    Ok(service) => Self { service, child: Some(child), redirects },
                     Err(error) => return Err(child.explain(error.into()).await),
                 }
             }
@@ -93,7 +116,7 @@ impl Session {
     }
 
     pub fn link(&self) -> Link {
-        Link { peer: self.service.peer().clone() }
+        Link { peer: self.service.peer().clone(), redirects: self.redirects.clone() }
     }
 
     /// Waits until the session ends, and says why it did.
@@ -111,6 +134,7 @@ impl Session {
 #[derive(Clone)]
 pub(crate) struct Link {
     peer: Peer<RoleClient>,
+    redirects: RedirectCounter,
 }
 
 impl Link {
@@ -145,13 +169,21 @@ impl Link {
         if let Some(traceparent) = traceparent {
             request.meta.get_or_insert_default().insert("traceparent".into(), traceparent.into());
         }
+        let redirects_before = self.redirects.count();
         match self.peer.call_tool_once(request).await {
             Ok(CallToolResponse::Complete(result)) => Ok(content::reply(result)),
             Ok(_) => Ok(UpstreamReply::failed(
                 "This tool asks for more input or runs as a task, and Postern relays neither.",
             )),
             Err(ServiceError::McpError(error)) => Ok(UpstreamReply::failed(error.message)),
-            Err(error) => Err(error.into()),
+            Err(error) => {
+                let mut failure = SessionError::from(error);
+                // A server that answered with a redirect has seen the call, whatever failed next.
+                if self.redirects.count() != redirects_before {
+                    failure.unsent = false;
+                }
+                Err(failure)
+            }
         }
     }
 }
@@ -159,6 +191,7 @@ impl Link {
 fn http_transport(
     url: &Secret,
     headers: &[(String, Secret)],
+    redirects: RedirectCounter,
 ) -> Result<StreamableHttpClientTransport<reqwest::Client>, SessionError> {
     let headers = sensitive_headers(headers).ok_or_else(|| SessionError::plain(INVALID_HEADER))?;
     let mut config = StreamableHttpClientTransportConfig::with_uri(url.expose())
@@ -167,8 +200,10 @@ fn http_transport(
     config.max_json_response_size = UPSTREAM_REPLY_BYTES;
     config.max_sse_event_size = UPSTREAM_REPLY_BYTES;
 
-    let client =
-        client::builder().build().map_err(|error| SessionError::new(UNREACHABLE, error))?;
+    let client = client::builder()
+        .redirect(client::follow_within_origin(move || redirects.increment()))
+        .build()
+        .map_err(|error| SessionError::new(UNREACHABLE, error))?;
     Ok(StreamableHttpClientTransport::with_client(client, config))
 }
 
