@@ -1,6 +1,7 @@
 //! Delegated runs: who may start one, how it moves, and what an agent is told about it.
 
 mod call;
+mod change;
 mod contract;
 mod delivery;
 mod guard;
@@ -8,6 +9,7 @@ mod launch;
 mod lifecycle;
 mod plan;
 mod refusal;
+mod request;
 mod run;
 mod tools;
 mod usage;
@@ -19,12 +21,13 @@ mod wait;
 mod testing;
 
 pub use call::{Paging, Query, RunCall, RunQuery, RunTarget};
-pub use delivery::{DiffStat, PATCH_BYTES, Proposal, PullRequest, check_paths};
+pub use change::{DiffStat, PullRequest};
+pub use delivery::{PATCH_BYTES, Proposal, check_paths};
 pub use guard::Actor;
 pub use launch::{Launch, LaunchFacts, Launched};
 pub use lifecycle::{Claim, Event, LEASE, Report};
-pub use plan::{LaunchRequest, Subject};
 pub use refusal::Refusal;
+pub use request::{LaunchRequest, Subject};
 pub use run::{FailureKind, Progress, Run, RunHead, RunStep, Status, StepFailure, Work};
 pub use tools::{RUN_INSTRUCTIONS, RUNS_INTEGRATION, RunApi, run_listing, run_tool, run_tools};
 pub use usage::Usage;

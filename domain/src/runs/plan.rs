@@ -1,53 +1,19 @@
 //! From what someone asks for to the run that would do it.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
     JsonObject, Timestamp,
     access::User,
-    catalog::{Action, Catalog, Delivery, Repository, Step},
-    id::{RepositoryId, RunId, TemplateId, WorkRequestId},
-    runs::{Progress, Refusal, Run, RunHead, RunStep, Status, Work},
+    catalog::{Action, Catalog, Repository, Step},
+    id::{RepositoryId, RunId, WorkRequestId},
+    runs::{Progress, Refusal, Run, RunHead, RunStep, Status, Subject, Work},
 };
 
 const COMMAND_SECONDS: u32 = 30 * 60;
 const DELIVERY_SECONDS: u32 = 5 * 60;
 const HUMAN_SECONDS: u32 = 7 * 86_400;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(
-    tag = "name",
-    content = "arguments",
-    rename_all = "snake_case",
-    rename_all_fields = "camelCase"
-)]
-pub enum Subject {
-    SubmitWorkRequest {
-        repo_id: RepositoryId,
-        external_ticket_id: String,
-        description: String,
-    },
-    StartAgentRun {
-        repo_id: RepositoryId,
-        agent: String,
-        prompt: String,
-        deliver: Delivery,
-        base_branch: Option<String>,
-    },
-    StartTemplateRun {
-        template_id: TemplateId,
-        payload: JsonObject,
-        label: Option<String>,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct LaunchRequest {
-    pub subject: Subject,
-    pub key: Option<String>,
-    pub tier: Option<Value>,
-}
 
 impl Catalog {
     pub fn plan(
@@ -183,6 +149,7 @@ impl Catalog {
 mod tests {
     use super::*;
     use crate::{
+        catalog::Delivery,
         runs::testing::catalog,
         testing::{at, id, user},
     };
