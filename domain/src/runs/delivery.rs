@@ -8,7 +8,10 @@ use crate::{
     text::clean_name,
 };
 
+/// The largest patch that a run may produce: 10 MiB.
 pub const PATCH_BYTES: usize = 10 << 20;
+const MAX_SUMMARY_CHARS: usize = 72;
+const MAX_REPORTED_PATH_CHARS: usize = 200;
 
 /// A change to these would run with the repository's secrets as soon as it was pushed.
 const CI_PATHS: [&str; 16] = [
@@ -30,54 +33,74 @@ const CI_PATHS: [&str; 16] = [
     "jenkinsfile",
 ];
 
-/// The same for every attempt, so that a retry finds what an earlier one published.
+/// The names and text under which a run publishes its branch and pull request.
+///
+/// They are the same for every attempt, so that a retry finds what an earlier one published.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Proposal {
     pub branch: BranchName,
     pub title: String,
-    /// It holds none of the request's text, which a forge would read as mentions and commands.
+    /// This holds none of the request's text, which a forge would read as mentions and commands.
     pub body: String,
     pub author: Email,
     pub date: Timestamp,
 }
 
 impl Run {
+    /// What this run's delivery step publishes.
     pub fn proposal(&self, base: &PublicUrl) -> Proposal {
-        let (head, progress) = (&self.head, &self.progress);
-        let asked = progress.label.as_deref().or(progress
-            .task
-            .trim()
-            .lines()
-            .next()
-            .filter(|line| *line != "{"));
-        let summary = clean_name(asked.unwrap_or(&head.template), 72);
+        let head = &self.head;
+        let summary = clean_name(self.summary(), MAX_SUMMARY_CHARS);
+        let title = match &head.ticket {
+            Some(ticket) => format!("{ticket}: {summary}"),
+            None => format!("Run: {summary}"),
+        };
         Proposal {
             branch: BranchName::of_run(head.ticket.as_deref().unwrap_or("run"), head.id),
-            title: head
-                .ticket
-                .as_ref()
-                .map_or_else(|| format!("Run: {summary}"), |ticket| format!("{ticket}: {summary}")),
+            title,
             body: format!("Made by a Postern run: {}", head.url(base)),
-            author: progress.launcher.clone(),
+            author: self.progress.launcher.clone(),
             date: head.started_at,
+        }
+    }
+
+    /// The run's label, or else the first line of its task, or else its template's name.
+    fn summary(&self) -> &str {
+        if let Some(label) = &self.progress.label {
+            return label;
+        }
+        match self.progress.task.trim().lines().next() {
+            // A template run's task is its payload as JSON, whose first line says nothing.
+            Some("{") | None => &self.head.template,
+            Some(first_line) => first_line,
         }
     }
 }
 
-/// A file or a link in place of a folder such as `.github` counts too.
+/// Refuses a change that touches git's own files or the configuration of a CI system.
 pub fn check_paths<'a>(paths: impl IntoIterator<Item = &'a str>) -> Result<(), StepFailure> {
-    let within = |inner: &str, outer: &str| {
-        inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-    };
-    let protected = |path: &&str| {
-        let path = path.to_lowercase();
-        path.split(['/', '\\']).any(|part| part == ".git")
-            || CI_PATHS.iter().any(|ci| within(&path, ci) || within(ci, &path))
-    };
-    paths.into_iter().find(protected).map_or(Ok(()), |path| {
-        Err(FailureKind::ProtectedPath
-            .because(format!("A run may not deliver a change to {}.", clean_name(path, 200))))
-    })
+    for path in paths {
+        if is_protected(path) {
+            let path = clean_name(path, MAX_REPORTED_PATH_CHARS);
+            let message = format!("A run may not deliver a change to {path}.");
+            return Err(FailureKind::ProtectedPath.because(message));
+        }
+    }
+    Ok(())
+}
+
+fn is_protected(path: &str) -> bool {
+    let path = path.to_lowercase();
+    if path.split(['/', '\\']).any(|part| part == ".git") {
+        return true;
+    }
+    // Both directions count, since a file or a link may take the place of a folder like `.github`.
+    CI_PATHS.iter().any(|ci_path| is_within(&path, ci_path) || is_within(ci_path, &path))
+}
+
+/// Whether `inner` is `outer`, or lies below it.
+fn is_within(inner: &str, outer: &str) -> bool {
+    inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 #[cfg(test)]

@@ -2,13 +2,15 @@
 
 use chrono::TimeDelta;
 
-use super::{Status::*, Work};
+use super::Status::*;
 use crate::{
     Timestamp,
     access::{Email, Person},
     catalog::BranchName,
     id::HumanStepId,
-    runs::{DiffStat, FailureKind, PullRequest, Refusal, Run, RunStep, Status, StepFailure, Usage},
+    runs::{
+        DiffStat, FailureKind, PullRequest, Refusal, Run, RunStep, Status, StepFailure, Usage, Work,
+    },
 };
 
 /// A worker that has not renewed its claim for this long is taken for dead.
@@ -26,7 +28,7 @@ pub struct Claim {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Report {
     pub failure: Option<StepFailure>,
-    /// There was nothing to do.
+    /// Whether the step found nothing to do.
     pub skipped: bool,
     pub log: String,
     pub usage: Usage,
@@ -37,12 +39,16 @@ pub struct Report {
     pub pull_request: Option<PullRequest>,
 }
 
+/// Something that happens to a run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
     /// A worker looks at a run that is due. This is also what mends a crash.
     Visit,
+    /// A worker that is still at its step extends its lease.
     Renew(Claim),
+    /// A worker reports how its attempt ended.
     Finish(Claim, Box<Report>),
+    /// A person approves or rejects a human step.
     Answer {
         step: HumanStepId,
         by: Email,
@@ -52,115 +58,181 @@ pub enum Event {
 }
 
 impl Event {
-    /// It takes a [`Person`], so no agent's credential can answer.
+    /// An answer to a human step. It takes a [`Person`], so no agent's credential can answer.
     pub fn answer(person: &Person, step: HumanStepId, approve: bool) -> Self {
         Self::Answer { step, by: person.user().email.clone(), approve }
     }
 }
 
 impl Run {
-    /// The claim on the step that a worker is at.
+    /// The claim on the current step, if a worker has begun it.
     pub fn claim(&self) -> Option<Claim> {
-        let (step, at) = self.current().filter(|_| self.waiting().is_none())?;
-        (at.status == Running).then_some(Claim { step, attempt: at.attempt })
+        let (index, step) = self.current()?;
+        if self.waiting().is_some() || step.status != Running {
+            return None;
+        }
+        Some(Claim { step: index, attempt: step.attempt })
     }
 
+    /// The run after `event`. An event that does not fit the run as it stands is refused as stale.
     pub fn apply(mut self, event: &Event, now: Timestamp) -> Result<Self, Refusal> {
-        let (place, _) = self.current().ok_or(Refusal::NotRunning)?;
-        let (held, waiting) = (self.claim(), self.waiting().map(|(id, _)| id));
-        let due = self.due_at.is_some_and(|due_at| due_at <= now);
-        let step = &mut self.progress.steps[place];
+        let (index, _) = self.current().ok_or(Refusal::NotRunning)?;
         match event {
-            Event::Visit if due && waiting.is_some() => {
-                self.fail(place, FailureKind::TimedOut.because("Nobody answered in time."), now);
-            }
-            Event::Visit if due && step.attempt >= MAX_ATTEMPTS => {
-                let why = format!("Its worker stopped in each of {MAX_ATTEMPTS} attempts.");
-                self.fail(place, FailureKind::WorkerLost.because(why), now);
-            }
-            Event::Visit if due => {
-                step.begin(now);
+            Event::Visit => self.visit(index, now)?,
+            Event::Renew(claim) => {
+                self.check_claim(*claim)?;
                 self.due_at = Some(now + LEASE);
             }
-            Event::Renew(claim) if held == Some(*claim) => self.due_at = Some(now + LEASE),
-            Event::Finish(claim, report) if held == Some(*claim) => self.finish(place, report, now),
-            Event::Answer { step: id, by, approve } if waiting == Some(*id) && !due => {
-                if !approve {
-                    self.fail(
-                        place,
-                        FailureKind::Rejected.because(format!("Rejected by {by}.")),
-                        now,
-                    );
-                } else if step.approve(by) {
-                    self.advance(now);
+            Event::Finish(claim, report) => {
+                self.check_claim(*claim)?;
+                self.finish(index, report, now);
+            }
+            Event::Answer { step, by, approve } => {
+                self.check_answerable(*step, now)?;
+                if *approve {
+                    self.approve(index, by, now);
+                } else {
+                    self.reject(index, by, now);
                 }
             }
             Event::Cancel => {
-                step.status = Cancelled;
+                self.progress.steps[index].status = Cancelled;
                 self.end(Cancelled, now);
             }
-            _ => return Err(Refusal::Stale),
         }
         Ok(self)
     }
 
     /// Readies the next step, or ends a run that has none.
     pub(super) fn advance(&mut self, now: Timestamp) {
-        let Some((place, _)) = self.current() else { return self.end(Success, now) };
-        let step = &mut self.progress.steps[place];
-        self.due_at = Some(now);
+        let Some((index, _)) = self.current() else {
+            self.end(Success, now);
+            return;
+        };
+        let step = &mut self.progress.steps[index];
         if matches!(step.work, Work::Human { .. }) {
+            // A human step needs no worker to begin it, only one to time it out.
             step.begin(now);
             self.due_at = Some(now + TimeDelta::seconds(step.timeout_seconds.into()));
+        } else {
+            self.due_at = Some(now);
         }
     }
 
-    fn finish(&mut self, place: usize, report: &Report, now: Timestamp) {
-        let (progress, usage) = (&mut self.progress, report.usage);
-        self.head.cost_micros += usage.cost_micros;
-        progress.tokens_in += usage.tokens_in;
-        progress.tokens_out += usage.tokens_out;
-        progress.base_commit = progress.base_commit.take().or(report.base_commit.clone());
-        progress.diff_stat = report.patch.as_ref().map(|(_, stat)| *stat).or(progress.diff_stat);
-        progress.branch = report.branch.clone().or(progress.branch.take());
-        progress.pull_request = report.pull_request.clone().or(progress.pull_request.take());
-        if let Some(failure) = &report.failure {
-            return self.fail(place, failure.clone(), now);
+    fn is_due(&self, now: Timestamp) -> bool {
+        self.due_at.is_some_and(|due_at| due_at <= now)
+    }
+
+    fn check_claim(&self, claim: Claim) -> Result<(), Refusal> {
+        if self.claim() != Some(claim) {
+            return Err(Refusal::Stale);
         }
-        progress.steps[place].status = if report.skipped { Skipped } else { Success };
+        Ok(())
+    }
+
+    /// An answer must be to the step that waits, and must come before that step's deadline.
+    fn check_answerable(&self, step_id: HumanStepId, now: Timestamp) -> Result<(), Refusal> {
+        let is_waiting = self.waiting().is_some_and(|(waiting_id, _)| waiting_id == step_id);
+        if !is_waiting || self.is_due(now) {
+            return Err(Refusal::Stale);
+        }
+        Ok(())
+    }
+
+    /// Begins another attempt at the step, unless its time or its attempts have run out.
+    fn visit(&mut self, index: usize, now: Timestamp) -> Result<(), Refusal> {
+        if !self.is_due(now) {
+            return Err(Refusal::Stale);
+        }
+        if self.waiting().is_some() {
+            self.fail(index, FailureKind::TimedOut.because("Nobody answered in time."), now);
+        } else if self.progress.steps[index].attempt >= MAX_ATTEMPTS {
+            let message = format!("Its worker stopped in each of {MAX_ATTEMPTS} attempts.");
+            self.fail(index, FailureKind::WorkerLost.because(message), now);
+        } else {
+            self.progress.steps[index].begin(now);
+            self.due_at = Some(now + LEASE);
+        }
+        Ok(())
+    }
+
+    /// Counts an approval, and moves on once enough different people have given theirs.
+    fn approve(&mut self, index: usize, by: &Email, now: Timestamp) {
+        let step = &mut self.progress.steps[index];
+        if !step.approvers.contains(by) {
+            step.approvers.push(by.clone());
+        }
+        if step.has_enough_approvers() {
+            step.status = Success;
+            self.advance(now);
+        }
+    }
+
+    fn reject(&mut self, index: usize, by: &Email, now: Timestamp) {
+        let failure = FailureKind::Rejected.because(format!("Rejected by {by}."));
+        self.fail(index, failure, now);
+    }
+
+    fn finish(&mut self, index: usize, report: &Report, now: Timestamp) {
+        self.record(report);
+        if let Some(failure) = &report.failure {
+            self.fail(index, failure.clone(), now);
+            return;
+        }
+        self.progress.steps[index].status = if report.skipped { Skipped } else { Success };
         self.advance(now);
     }
 
-    fn fail(&mut self, place: usize, failure: StepFailure, now: Timestamp) {
+    /// Adds what an attempt cost and keeps what it produced. The first base commit stays.
+    fn record(&mut self, report: &Report) {
+        self.head.cost_micros += report.usage.cost_micros;
+        let progress = &mut self.progress;
+        progress.tokens_in += report.usage.tokens_in;
+        progress.tokens_out += report.usage.tokens_out;
+        if progress.base_commit.is_none() {
+            progress.base_commit = report.base_commit.clone();
+        }
+        if let Some((_, diff_stat)) = &report.patch {
+            progress.diff_stat = Some(*diff_stat);
+        }
+        if let Some(branch) = &report.branch {
+            progress.branch = Some(branch.clone());
+        }
+        if let Some(pull_request) = &report.pull_request {
+            progress.pull_request = Some(pull_request.clone());
+        }
+    }
+
+    fn fail(&mut self, index: usize, failure: StepFailure, now: Timestamp) {
         let status = if failure.kind == FailureKind::TimedOut { TimedOut } else { Failed };
-        let step = &mut self.progress.steps[place];
-        (step.status, step.failure) = (status, Some(failure));
+        let step = &mut self.progress.steps[index];
+        step.status = status;
+        step.failure = Some(failure);
         self.end(status, now);
     }
 
     fn end(&mut self, status: Status, now: Timestamp) {
-        (self.head.status, self.head.ended_at, self.due_at) = (status, Some(now), None);
-        for step in self.progress.steps.iter_mut().filter(|step| step.status == Pending) {
-            step.status = Skipped;
+        self.head.status = status;
+        self.head.ended_at = Some(now);
+        self.due_at = None;
+        for step in &mut self.progress.steps {
+            if step.status == Pending {
+                step.status = Skipped;
+            }
         }
     }
 }
 
 impl RunStep {
     fn begin(&mut self, now: Timestamp) {
-        (self.status, self.attempt, self.started_at) = (Running, self.attempt + 1, Some(now));
+        self.status = Running;
+        self.attempt += 1;
+        self.started_at = Some(now);
     }
 
-    /// Whether enough different people have now approved.
-    fn approve(&mut self, by: &Email) -> bool {
-        if !self.approvers.contains(by) {
-            self.approvers.push(by.clone());
-        }
-        if matches!(self.work, Work::Human { required_approvers: n, .. } if self.approvers.len() >= n as usize)
-        {
-            self.status = Success;
-        }
-        self.status == Success
+    fn has_enough_approvers(&self) -> bool {
+        let Work::Human { required_approvers, .. } = self.work else { return false };
+        self.approvers.len() >= required_approvers as usize
     }
 }
 
@@ -174,59 +246,135 @@ mod tests {
         testing::{at, id, seeded},
     };
 
-    /// One letter for each thing that can happen to a run whose steps are a shell step, a human
-    /// step for two people, and a delivery.
-    fn play(script: &str, mut each: impl FnMut(&Run)) -> Run {
-        let (mut run, mut now) = (run(), 0);
+    /// Plays a script on a run whose steps are a shell step, a human step for two people, and a
+    /// delivery. Each letter is an event, but `.` waits for just under a lease and `~` for a month.
+    fn play(script: &str, mut after_each_event: impl FnMut(&Run)) -> Run {
+        let mut run = run();
+        let mut now = 0;
         for letter in script.chars() {
-            let claim = run.claim().unwrap_or(Claim { step: 0, attempt: 1 });
-            let step = run.waiting().map_or(id(0), |(id, _)| id);
-            let answer =
-                |by: &str, approve| Event::Answer { step, by: by.parse().unwrap(), approve };
-            let failure = Some(FailureKind::CommandFailed.because(""));
-            now += [('.', 14), ('~', 30 * 86_400)]
-                .iter()
-                .find(|(l, _)| *l == letter)
-                .map_or(0, |(_, s)| *s);
-            let event = match letter {
-                'v' => Event::Visit,
-                'r' => Event::Renew(claim),
-                'f' => Event::Finish(claim, Box::default()),
-                'o' => Event::Finish(Claim { attempt: claim.attempt - 1, ..claim }, Box::default()),
-                'x' => Event::Finish(claim, Box::new(Report { failure, ..Report::default() })),
-                'a' => answer("a@example.test", true),
-                'b' => answer("b@example.test", true),
-                'n' => answer("b@example.test", false),
-                'c' => Event::Cancel,
-                _ => continue,
-            };
-            run = run.clone().apply(&event, at(now)).unwrap_or(run);
-            each(&run);
+            match letter {
+                '.' => now += 14,
+                '~' => now += 30 * 86_400,
+                _ => {
+                    let event = event(letter, &run);
+                    run = run.clone().apply(&event, at(now)).unwrap_or(run);
+                    after_each_event(&run);
+                }
+            }
         }
         run
     }
 
+    fn event(letter: char, run: &Run) -> Event {
+        let claim = run.claim().unwrap_or(Claim { step: 0, attempt: 1 });
+        let old_claim = Claim { attempt: claim.attempt - 1, ..claim };
+        let step = run.waiting().map_or(id(0), |(step_id, _)| step_id);
+        let answer = |by: &str, approve| Event::Answer { step, by: by.parse().unwrap(), approve };
+        let failure = Some(FailureKind::CommandFailed.because(""));
+        match letter {
+            'v' => Event::Visit,
+            'r' => Event::Renew(claim),
+            'f' => Event::Finish(claim, Box::default()),
+            'o' => Event::Finish(old_claim, Box::default()),
+            'x' => Event::Finish(claim, Box::new(Report { failure, ..Report::default() })),
+            'a' => answer("a@example.test", true),
+            'b' => answer("b@example.test", true),
+            'n' => answer("b@example.test", false),
+            'c' => Event::Cancel,
+            _ => panic!("no event has the letter {letter}"),
+        }
+    }
+
+    struct Case {
+        why: &'static str,
+        script: &'static str,
+        status: Status,
+        steps: [Status; 3],
+        /// How often the first step was begun.
+        attempts: u32,
+    }
+
+    const CASES: &[Case] = &[
+        Case {
+            why: "the whole way",
+            script: "vfabvf",
+            status: Success,
+            steps: [Success; 3],
+            attempts: 1,
+        },
+        Case {
+            why: "one person counts once",
+            script: "vfaa",
+            status: Running,
+            steps: [Success, Running, Pending],
+            attempts: 1,
+        },
+        Case {
+            why: "no answer before the question",
+            script: "abvf",
+            status: Running,
+            steps: [Success, Running, Pending],
+            attempts: 1,
+        },
+        Case {
+            why: "a rejection",
+            script: "vfan",
+            status: Failed,
+            steps: [Success, Failed, Skipped],
+            attempts: 1,
+        },
+        Case {
+            why: "a late answer",
+            script: "vf~abv",
+            status: TimedOut,
+            steps: [Success, TimedOut, Skipped],
+            attempts: 1,
+        },
+        Case {
+            why: "a failure",
+            script: "vx",
+            status: Failed,
+            steps: [Failed, Skipped, Skipped],
+            attempts: 1,
+        },
+        Case {
+            why: "a renewed claim holds",
+            script: "v.vr.v",
+            status: Running,
+            steps: [Running, Pending, Pending],
+            attempts: 1,
+        },
+        Case {
+            why: "a lapsed claim cannot finish",
+            script: "v..vo",
+            status: Running,
+            steps: [Running, Pending, Pending],
+            attempts: 2,
+        },
+        Case {
+            why: "three crashes",
+            script: "v..v..v..v",
+            status: Failed,
+            steps: [Failed, Skipped, Skipped],
+            attempts: 3,
+        },
+        Case {
+            why: "a cancelled step cannot finish",
+            script: "vcf",
+            status: Cancelled,
+            steps: [Cancelled, Skipped, Skipped],
+            attempts: 1,
+        },
+    ];
+
     #[test]
     fn a_run_moves_as_its_events_say() {
-        for (why, script, status, steps, attempts) in [
-            ("the whole way", "vfabvf", Success, [Success; 3], 1),
-            ("one person counts once", "vfaa", Running, [Success, Running, Pending], 1),
-            ("no answer before the question", "abvf", Running, [Success, Running, Pending], 1),
-            ("a rejection", "vfan", Failed, [Success, Failed, Skipped], 1),
-            ("a late answer", "vf~abv", TimedOut, [Success, TimedOut, Skipped], 1),
-            ("a failure", "vx", Failed, [Failed, Skipped, Skipped], 1),
-            ("a renewed claim holds", "v.vr.v", Running, [Running, Pending, Pending], 1),
-            ("a lapsed claim cannot finish", "v..vo", Running, [Running, Pending, Pending], 2),
-            ("three crashes", "v..v..v..v", Failed, [Failed, Skipped, Skipped], 3),
-            ("a cancelled step cannot finish", "vcf", Cancelled, [Cancelled, Skipped, Skipped], 1),
-        ] {
-            let run = play(script, |_| {});
-            let found: Vec<_> = run.progress.steps.iter().map(|step| step.status).collect();
-            assert_eq!(
-                (run.head.status, found, run.progress.steps[0].attempt),
-                (status, steps.into(), attempts),
-                "{why}"
-            );
+        for case in CASES {
+            let run = play(case.script, |_| {});
+            let steps: Vec<_> = run.progress.steps.iter().map(|step| step.status).collect();
+            assert_eq!(run.head.status, case.status, "{}", case.why);
+            assert_eq!(steps, case.steps, "{}", case.why);
+            assert_eq!(run.progress.steps[0].attempt, case.attempts, "{}", case.why);
         }
     }
 
@@ -234,11 +382,15 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn a_run_is_never_stuck_never_revived_and_never_delivered_unapproved(script in "[vvvrfffoxaabbnc.~]{0,30}") {
+        fn a_run_is_never_stuck_never_revived_and_never_delivered_unapproved(
+            script in "[vvvrfffoxaabbnc.~]{0,30}",
+        ) {
             let mut ended: Option<Run> = None;
             play(&script, |run| {
                 assert_eq!(run.head.status == Running, run.due_at.is_some());
-                assert!(run.progress.steps[2].attempt == 0 || run.progress.steps[1].approvers.len() == 2);
+                let delivery_began = run.progress.steps[2].attempt > 0;
+                let approved = run.progress.steps[1].approvers.len() == 2;
+                assert!(!delivery_began || approved);
                 if run.head.status != Running || ended.is_some() {
                     assert_eq!(ended.get_or_insert(run.clone()), run);
                 }

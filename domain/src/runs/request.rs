@@ -9,6 +9,7 @@ use crate::{
     id::{RepositoryId, TemplateId},
 };
 
+/// What is to be run: one variant for each tool that launches, with that tool's arguments.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(
     tag = "name",
@@ -36,9 +37,12 @@ pub enum Subject {
     },
 }
 
+/// A call of a tool that launches a run.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LaunchRequest {
     pub subject: Subject,
+    /// The idempotency key, as the caller sent it.
     pub key: Option<String>,
+    /// The `budgetTier` argument, which only the REST routes take.
     pub tier: Option<Value>,
 }
