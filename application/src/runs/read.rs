@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use postern_domain::{
     access::{Person, PublicUrl, User},
     id::RunId,
-    runs::{Actor, Query, Refusal, Run, RunFilter, RunHead, RunQuery, RunTarget, Watch, view},
+    runs::{Actor, Query, Refusal, Run, RunFilter, RunPage, RunQuery, RunTarget, Watch, view},
     tools::ToolOutput,
 };
 
@@ -69,11 +69,12 @@ impl ReadRuns {
         }))
     }
 
-    pub async fn list(&self, user: &User, query: &RunQuery) -> Result<(Vec<RunHead>, u64)> {
+    pub async fn list(&self, user: &User, query: &RunQuery) -> Result<RunPage> {
         let (status, request, ticket) = (query.status, query.work_request_id, query.ticket.clone());
         let filter =
             RunFilter { status, request, ticket, ..self.catalog.get().await?.runs_of(user) };
-        self.runs.list(&filter, query.paging).await
+        let (runs, total) = self.runs.list(&filter, query.paging).await?;
+        Ok(RunPage { runs, total })
     }
 
     pub async fn waiting(&self, user: &User) -> Result<Vec<Run>> {

@@ -6,7 +6,10 @@ use postern_domain::{
     access::{Person, User},
     audit::AuditEntry,
     id::{HumanStepId, RunId},
-    runs::{Actor, Event, Launch, LaunchRequest, Launched, Refusal, RunTarget, view},
+    runs::{
+        Actor, Event, Launch, LaunchContext, LaunchRequest, Launched, NewRunIds, Refusal,
+        RunTarget, view,
+    },
     settings::Settings,
     tools::{InvalidArguments, ToolOutput},
 };
@@ -47,19 +50,16 @@ impl WriteRuns {
         let verdict = async {
             let (actor, settings) = granted!(self.guard(actor).await?);
             let (request, catalog) = (granted!(request), self.catalog.get().await?);
-            let fresh = (self.entropy.id(), self.entropy.id());
-            let launch = granted!(Launch::prepare(
-                &actor,
-                &request,
-                (&catalog, &settings),
-                fresh,
-                self.clock.now()
-            ));
+            let ids = NewRunIds { run: self.entropy.id(), request: self.entropy.id() };
+            let run = ids.run;
+            let now = self.clock.now();
+            let context = LaunchContext { catalog: &catalog, settings: &settings, ids, now };
+            let launch = granted!(Launch::prepare(&actor, &request, context));
             let launched = granted!(self.runs.admit(&launch).await?);
             entry.work_request = Some(launched.request());
             if matches!(launched, Launched::Started(_)) {
-                (entry.status, entry.target) = (201, Some(fresh.0.to_string()));
-                self.engine.notify(fresh.0).await;
+                (entry.status, entry.target) = (201, Some(run.to_string()));
+                self.engine.notify(run).await;
             }
             Ok(Ok(view::launched(launched, &request.subject, &launch)))
         };

@@ -5,22 +5,35 @@ use serde_json::json;
 use crate::{
     Timestamp,
     catalog::Catalog,
-    id::{RunId, UserId, WorkRequestId},
-    runs::{Actor, LaunchRequest, Refusal, Run, Subject},
+    id::{UserId, WorkRequestId},
+    runs::{Actor, LaunchRequest, NewRunIds, Refusal, Run, Subject, usage::usd_to_micros},
     secret::Digest,
     settings::Settings,
 };
 
+/// What preparing a launch needs beside the request and who makes it.
+#[derive(Clone, Copy)]
+pub struct LaunchContext<'a> {
+    pub catalog: &'a Catalog,
+    pub settings: &'a Settings,
+    pub ids: NewRunIds,
+    pub now: Timestamp,
+}
+
+/// A launch that has passed the guards, and that a store has yet to admit.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
     pub user: UserId,
     /// The idempotency key, scoped to the user and to the kind of launch or the template.
     pub key: Option<Digest>,
+    /// A digest of what was asked for, which tells a retry from another request with the same key.
     pub fingerprint: Digest,
-    /// A refusal waits here until the replay has had its turn.
+    /// The run to store. A refusal waits here, since a retry of an earlier launch is answered
+    /// even if that launch could not be planned again.
     pub planned: Result<Run, Refusal>,
     budget_micros: Option<i64>,
-    cap: Option<u64>,
+    /// The cap on the user's runs in flight. It binds agents only.
+    max_in_flight: Option<u64>,
 }
 
 /// What a store reads under the user's lock and the ticket's.
@@ -28,77 +41,98 @@ pub struct Launch {
 pub struct LaunchFacts {
     /// The work request that this key began, and its fingerprint.
     pub earlier: Option<(WorkRequestId, Digest)>,
-    /// By the organization, in this month.
+    /// What the organization has spent in this month.
     pub spent_micros: i64,
+    /// The work request whose run is already working on this ticket.
     pub ticket_in_flight: Option<WorkRequestId>,
-    /// The user's runs of every origin.
+    /// How many of the user's runs are in flight, of every origin.
     pub in_flight: u64,
 }
 
+/// What became of a launch that was not refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Launched {
     /// The planned run is to be stored.
     Started(WorkRequestId),
+    /// The launch is a retry of one with the same idempotency key.
     AlreadySubmitted(WorkRequestId),
+    /// A run for the same ticket is in flight.
     AlreadyRunning(WorkRequestId),
 }
 
 impl Launched {
+    /// The work request to follow, whether it is new or not.
     pub fn request(self) -> WorkRequestId {
-        let (Self::Started(id) | Self::AlreadySubmitted(id) | Self::AlreadyRunning(id)) = self;
-        id
+        match self {
+            Self::Started(id) | Self::AlreadySubmitted(id) | Self::AlreadyRunning(id) => id,
+        }
     }
 }
 
 impl Launch {
+    /// Checks the guards on a launch and plans its run: all that can be done without a store.
     pub fn prepare(
         actor: &Actor,
         request: &LaunchRequest,
-        (catalog, settings): (&Catalog, &Settings),
-        fresh: (RunId, WorkRequestId),
-        now: Timestamp,
+        context: LaunchContext<'_>,
     ) -> Result<Self, Refusal> {
+        let LaunchContext { catalog, settings, ids, now } = context;
         actor.may_launch(request, settings)?;
-        let (user, planned) =
-            (actor.user().id, catalog.plan(actor.user(), &request.subject, fresh, now));
-        let scope = match &request.subject {
-            Subject::SubmitWorkRequest { .. } => "work".into(),
-            Subject::StartAgentRun { .. } => "agent".into(),
-            Subject::StartTemplateRun { template_id, .. } => template_id.to_string(),
+        let user = actor.user();
+        let planned = catalog.plan(user, &request.subject, ids, now);
+        let budget_micros = match &planned {
+            Ok(run) => monthly_budget_micros(catalog, run.head.organization()),
+            Err(_) => None,
         };
-        let owner = planned.as_ref().map_or("", |run| run.head.organization());
-        let budget = catalog.organizations.iter().find(|found| found.name.as_str() == owner);
+        let max_in_flight = match actor {
+            Actor::Agent(_) => Some(settings.max_concurrent_runs.into()),
+            Actor::Person(_) => None,
+        };
         Ok(Self {
-            user,
-            key: request.key.as_ref().map(|key| Digest::of(format!("{user}:{scope}:{key}"))),
+            user: user.id,
+            key: scoped_key(user.id, request),
             fingerprint: Digest::of_json(json!(request.subject)),
-            budget_micros: budget
-                .and_then(|found| found.monthly_budget_usd)
-                .map(super::usage::micros),
-            cap: matches!(actor, Actor::Agent(_)).then_some(settings.max_concurrent_runs.into()),
             planned,
+            budget_micros,
+            max_in_flight,
         })
     }
 
+    /// Decides the launch from what a store has read under its locks.
     pub fn judge(&self, facts: &LaunchFacts) -> Result<Launched, Refusal> {
         if let Some((request, fingerprint)) = &facts.earlier {
-            let same = *fingerprint == self.fingerprint;
-            return same
-                .then_some(Launched::AlreadySubmitted(*request))
-                .ok_or(Refusal::KeyMismatch);
+            if *fingerprint != self.fingerprint {
+                return Err(Refusal::KeyMismatch);
+            }
+            return Ok(Launched::AlreadySubmitted(*request));
         }
-        let run = self.planned.as_ref().map_err(Clone::clone)?;
+        let run = self.planned.as_ref().map_err(Refusal::clone)?;
         if self.budget_micros.is_some_and(|budget| facts.spent_micros >= budget) {
             return Err(Refusal::BudgetSpent);
         }
         if let Some(request) = facts.ticket_in_flight {
             return Ok(Launched::AlreadyRunning(request));
         }
-        if self.cap.is_some_and(|cap| facts.in_flight >= cap) {
+        if self.max_in_flight.is_some_and(|max| facts.in_flight >= max) {
             return Err(Refusal::Cap);
         }
         Ok(Launched::Started(run.head.request))
     }
+}
+
+fn scoped_key(user: UserId, request: &LaunchRequest) -> Option<Digest> {
+    let key = request.key.as_ref()?;
+    let scope = match &request.subject {
+        Subject::SubmitWorkRequest { .. } => "work".to_owned(),
+        Subject::StartAgentRun { .. } => "agent".to_owned(),
+        Subject::StartTemplateRun { template_id, .. } => template_id.to_string(),
+    };
+    Some(Digest::of(format!("{user}:{scope}:{key}")))
+}
+
+fn monthly_budget_micros(catalog: &Catalog, organization: &str) -> Option<i64> {
+    let entry = catalog.organizations.iter().find(|entry| entry.name.as_str() == organization)?;
+    entry.monthly_budget_usd.map(usd_to_micros)
 }
 
 #[cfg(test)]
@@ -106,38 +140,50 @@ mod tests {
     use super::*;
     use crate::{
         access::Access,
-        runs::testing::{catalog, work},
+        runs::testing::{catalog, new_ids, work_request},
         testing::{at, caller, id, writes},
     };
 
+    const BUDGET_MICROS: i64 = 1_000_000;
+
+    fn launch_on(repository: &str) -> Launch {
+        let actor = Actor::Agent(caller(Access::Write));
+        let catalog = catalog();
+        let settings = writes(true);
+        let context =
+            LaunchContext { catalog: &catalog, settings: &settings, ids: new_ids(), now: at(0) };
+        Launch::prepare(&actor, &work_request(repository), context).unwrap()
+    }
+
+    /// Every check objects at first, and the test takes the objections away one by one.
     #[test]
     fn each_check_comes_before_the_next() {
-        let (micros, running) = (1_000_000, Some(id(7)));
-        for (repository, same_request, spent_micros, ticket_in_flight, in_flight, expected) in [
-            ("acme/other", Some(true), micros, running, 2, Ok(Launched::AlreadySubmitted(id(6)))),
-            ("acme/other", Some(false), micros, running, 2, Err(Refusal::KeyMismatch)),
-            ("acme/other", None, micros, running, 2, Err(Refusal::NotFound("repository"))),
-            ("acme/lent", None, micros, running, 2, Err(Refusal::BudgetSpent)),
-            ("acme/lent", None, micros - 1, running, 2, Ok(Launched::AlreadyRunning(id(7)))),
-            ("acme/lent", None, 0, None, 2, Err(Refusal::Cap)),
-            ("acme/lent", None, 0, None, 1, Ok(Launched::Started(id(9)))),
-        ] {
-            let actor = Actor::Agent(caller(Access::Write));
-            let launch = Launch::prepare(
-                &actor,
-                &work(repository),
-                (&catalog(), &writes(true)),
-                (id(8), id(9)),
-                at(0),
-            )
-            .unwrap();
-            let earlier = same_request.map(|same| {
-                (id(6), if same { launch.fingerprint.clone() } else { Digest::of("") })
-            });
-            assert_eq!(
-                launch.judge(&LaunchFacts { earlier, spent_micros, ticket_in_flight, in_flight }),
-                expected
-            );
-        }
+        let launch = launch_on("acme/other");
+        let mut facts = LaunchFacts {
+            earlier: Some((id(6), launch.fingerprint.clone())),
+            spent_micros: BUDGET_MICROS,
+            ticket_in_flight: Some(id(7)),
+            in_flight: 2,
+        };
+        assert_eq!(launch.judge(&facts), Ok(Launched::AlreadySubmitted(id(6))));
+
+        facts.earlier = Some((id(6), Digest::of("")));
+        assert_eq!(launch.judge(&facts), Err(Refusal::KeyMismatch));
+
+        facts.earlier = None;
+        assert_eq!(launch.judge(&facts), Err(Refusal::NotFound("repository")));
+
+        let launch = launch_on("acme/lent");
+        assert_eq!(launch.judge(&facts), Err(Refusal::BudgetSpent));
+
+        facts.spent_micros = BUDGET_MICROS - 1;
+        assert_eq!(launch.judge(&facts), Ok(Launched::AlreadyRunning(id(7))));
+
+        facts.spent_micros = 0;
+        facts.ticket_in_flight = None;
+        assert_eq!(launch.judge(&facts), Err(Refusal::Cap));
+
+        facts.in_flight = 1;
+        assert_eq!(launch.judge(&facts), Ok(Launched::Started(id(9))));
     }
 }

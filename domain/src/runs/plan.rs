@@ -6,142 +6,205 @@ use serde_json::Value;
 use crate::{
     JsonObject, Timestamp,
     access::User,
-    catalog::{Action, Catalog, Repository, Step},
-    id::{RepositoryId, RunId, WorkRequestId},
-    runs::{Progress, Refusal, Run, RunHead, RunStep, Status, Subject, Work},
+    catalog::{Action, BranchName, Catalog, Delivery, Repository, Step, Template},
+    id::{self, RepositoryId, TemplateId},
+    runs::{NewRunIds, Progress, Refusal, Run, RunHead, RunStep, Status, Subject, Work, contract},
 };
 
-const COMMAND_SECONDS: u32 = 30 * 60;
-const DELIVERY_SECONDS: u32 = 5 * 60;
-const HUMAN_SECONDS: u32 = 7 * 86_400;
+// How long each kind of step may take, unless the catalog says otherwise.
+const COMMAND_TIMEOUT_SECONDS: u32 = 30 * 60;
+const DELIVERY_TIMEOUT_SECONDS: u32 = 5 * 60;
+const HUMAN_TIMEOUT_SECONDS: u32 = 7 * 24 * 60 * 60;
+
+/// What an agent run, which has no template, shows as its template's name.
+const AGENT_RUN_TEMPLATE: &str = "agent-run";
 
 impl Catalog {
+    /// The run that would do what the user asks for, with its first step ready.
     pub fn plan(
         &self,
         user: &User,
         subject: &Subject,
-        fresh: (RunId, WorkRequestId),
+        ids: NewRunIds,
         now: Timestamp,
     ) -> Result<Run, Refusal> {
-        let new = |repository: &Repository, template: &str, task: String, steps| Run {
-            head: RunHead {
-                id: fresh.0,
-                request: fresh.1,
-                ticket: None,
-                repository: repository.name.clone(),
-                user: user.id,
-                template: template.into(),
-                status: Status::Running,
-                started_at: now,
-                ended_at: None,
-                cost_micros: 0,
-            },
-            due_at: None,
-            progress: Progress {
-                launcher: user.email.clone(),
-                label: None,
-                task,
-                base_branch: repository.default_branch.clone(),
-                base_commit: None,
-                steps,
-                tokens_in: 0,
-                tokens_out: 0,
-                diff_stat: None,
-                branch: None,
-                pull_request: None,
-            },
-        };
-        let mut run;
-        match subject {
+        let planner = Planner { catalog: self, user, ids, now };
+        let mut run = match subject {
             Subject::SubmitWorkRequest { repo_id, external_ticket_id, description } => {
-                let repository = self.launchable(user, *repo_id)?;
-                let template = self.templates_of(user).find(|template| template.default);
-                let template = template.ok_or(Refusal::NotFound("default template"))?;
-                run = new(
-                    repository,
-                    &template.name,
-                    description.clone(),
-                    self.steps(&template.steps, repository)?,
-                );
-                run.head.ticket = Some(external_ticket_id.clone());
+                planner.work_request(*repo_id, external_ticket_id, description)?
             }
             Subject::StartAgentRun { repo_id, agent, prompt, deliver, base_branch } => {
-                let repository = self.launchable(user, *repo_id)?;
-                let steps = self.steps(&Step::of_agent_run(agent, *deliver), repository)?;
-                run = new(repository, "agent-run", prompt.clone(), steps);
-                if let Some(branch) = base_branch.clone() {
-                    run.progress.base_branch = branch
-                        .try_into()
-                        .map_err(|why| Refusal::invalid(&format!("baseBranch: {why}")))?;
-                }
+                planner.agent_run(*repo_id, agent, prompt, *deliver, base_branch.as_deref())?
             }
             Subject::StartTemplateRun { template_id, payload, label } => {
-                let template =
-                    self.templates_of(user).find(|template| template.id() == *template_id);
-                let template = template.ok_or(Refusal::NotFound("template"))?;
-                let repository = self.place(user, template, payload)?;
-                let task =
-                    format!("{:#}", Value::Object(super::contract::check(template, payload)?));
-                run =
-                    new(repository, &template.name, task, self.steps(&template.steps, repository)?);
-                run.progress.label = label.clone();
+                planner.template_run(*template_id, payload, label.as_deref())?
             }
-        }
+        };
         run.advance(now);
+        Ok(run)
+    }
+}
+
+/// What the three kinds of launch have in common.
+struct Planner<'a> {
+    catalog: &'a Catalog,
+    user: &'a User,
+    ids: NewRunIds,
+    now: Timestamp,
+}
+
+impl Planner<'_> {
+    fn work_request(
+        &self,
+        repo_id: RepositoryId,
+        ticket: &str,
+        description: &str,
+    ) -> Result<Run, Refusal> {
+        let repository = self.catalog.launchable_repository(self.user, repo_id)?;
+        let template = self.catalog.templates_of(self.user).find(|template| template.default);
+        let template = template.ok_or(Refusal::NotFound("default template"))?;
+        let steps = self.steps(&template.steps, repository)?;
+        let mut run = self.new_run(repository, &template.name, description.to_owned(), steps);
+        run.head.ticket = Some(ticket.to_owned());
+        Ok(run)
+    }
+
+    fn agent_run(
+        &self,
+        repo_id: RepositoryId,
+        agent: &str,
+        prompt: &str,
+        delivery: Delivery,
+        base_branch: Option<&str>,
+    ) -> Result<Run, Refusal> {
+        let repository = self.catalog.launchable_repository(self.user, repo_id)?;
+        let steps = self.steps(&Step::of_agent_run(agent, delivery), repository)?;
+        let mut run = self.new_run(repository, AGENT_RUN_TEMPLATE, prompt.to_owned(), steps);
+        if let Some(branch) = base_branch {
+            run.progress.base_branch = BranchName::try_from(branch.to_owned())
+                .map_err(|why| Refusal::invalid(&format!("baseBranch: {why}")))?;
+        }
+        Ok(run)
+    }
+
+    fn template_run(
+        &self,
+        template_id: TemplateId,
+        payload: &JsonObject,
+        label: Option<&str>,
+    ) -> Result<Run, Refusal> {
+        let template =
+            self.catalog.templates_of(self.user).find(|template| template.id() == template_id);
+        let template = template.ok_or(Refusal::NotFound("template"))?;
+        let repo_id = self.choose_repository(template, payload)?;
+        let repository = self.catalog.launchable_repository(self.user, repo_id)?;
+        let checked_payload = contract::check(template, payload)?;
+        let task = format!("{:#}", Value::Object(checked_payload));
+        let steps = self.steps(&template.steps, repository)?;
+        let mut run = self.new_run(repository, &template.name, task, steps);
+        run.progress.label = label.map(str::to_owned);
         Ok(run)
     }
 
     /// The payload's `repoId`, or else the template's own repository, or else the user's only one.
-    fn place(
+    fn choose_repository(
         &self,
-        user: &User,
-        template: &crate::catalog::Template,
+        template: &Template,
         payload: &JsonObject,
-    ) -> Result<&Repository, Refusal> {
-        let unplaced = || Refusal::invalid("payload.repoId: give an id from list_repositories");
-        let active: Vec<_> = self.repositories_of(user).filter(|found| found.active).collect();
-        let id = match (payload.get("repoId"), &template.repository, &active[..]) {
-            (Some(id), ..) => RepositoryId::deserialize(id).map_err(|_| unplaced())?,
-            (None, Some(name), _) => crate::id::derived("repository", name),
-            (None, None, [only]) => only.id(),
-            _ => return Err(unplaced()),
-        };
-        self.launchable(user, id)
+    ) -> Result<RepositoryId, Refusal> {
+        let id_needed = || Refusal::invalid("payload.repoId: give an id from list_repositories");
+        if let Some(repo_id) = payload.get("repoId") {
+            return RepositoryId::deserialize(repo_id).map_err(|_| id_needed());
+        }
+        if let Some(name) = &template.repository {
+            return Ok(id::derived("repository", name));
+        }
+        let visible = self.catalog.repositories_of(self.user);
+        let active: Vec<_> = visible.filter(|repository| repository.active).collect();
+        match active.as_slice() {
+            [only] => Ok(only.id()),
+            _ => Err(id_needed()),
+        }
     }
 
     fn steps(&self, steps: &[Step], repository: &Repository) -> Result<Vec<RunStep>, Refusal> {
-        let planned = |step: &Step| {
-            let (work, seconds) = match step.action().map_err(Refusal::invalid)? {
-                Action::Agent { reference, prompt } => {
-                    let found = self
-                        .agent(reference, Some(repository.names().0))
-                        .ok_or(Refusal::NotFound("agent"))?;
-                    let work = Work::Agent {
-                        agent: format!("{}@{}", found.key, found.version),
-                        prompt: prompt.map(Into::into),
-                    };
-                    (work, found.timeout_seconds.unwrap_or(COMMAND_SECONDS))
-                }
-                Action::Shell { script, sandbox } => {
-                    (Work::Shell { script: script.into(), sandbox }, COMMAND_SECONDS)
-                }
-                Action::Human { title, required_approvers } => {
-                    (Work::Human { title: title.into(), required_approvers }, HUMAN_SECONDS)
-                }
-                Action::Deliver(delivery) => (Work::Deliver(delivery), DELIVERY_SECONDS),
-            };
-            Ok(RunStep {
-                id: step.id.clone(),
-                work,
-                timeout_seconds: step.timeout_seconds.unwrap_or(seconds),
-                status: Status::Pending,
-                attempt: 0,
-                started_at: None,
-                approvers: Vec::new(),
-                failure: None,
-            })
+        steps.iter().map(|step| self.step(step, repository)).collect()
+    }
+
+    /// Copies a step out of the catalog, and pins its agent to a version.
+    fn step(&self, step: &Step, repository: &Repository) -> Result<RunStep, Refusal> {
+        match step.action().map_err(Refusal::invalid)? {
+            Action::Agent { reference, prompt } => {
+                let (organization, _) = repository.names();
+                let agent = self.catalog.agent(reference, Some(organization));
+                let agent = agent.ok_or(Refusal::NotFound("agent"))?;
+                let work = Work::Agent {
+                    agent: format!("{}@{}", agent.key, agent.version),
+                    prompt: prompt.map(Into::into),
+                };
+                let timeout_seconds = agent.timeout_seconds.unwrap_or(COMMAND_TIMEOUT_SECONDS);
+                Ok(pending_step(step, work, timeout_seconds))
+            }
+            Action::Shell { script, sandbox } => {
+                let work = Work::Shell { script: script.into(), sandbox };
+                Ok(pending_step(step, work, COMMAND_TIMEOUT_SECONDS))
+            }
+            Action::Human { title, required_approvers } => {
+                let work = Work::Human { title: title.into(), required_approvers };
+                Ok(pending_step(step, work, HUMAN_TIMEOUT_SECONDS))
+            }
+            Action::Deliver(delivery) => {
+                Ok(pending_step(step, Work::Deliver(delivery), DELIVERY_TIMEOUT_SECONDS))
+            }
+        }
+    }
+
+    fn new_run(
+        &self,
+        repository: &Repository,
+        template: &str,
+        task: String,
+        steps: Vec<RunStep>,
+    ) -> Run {
+        let head = RunHead {
+            id: self.ids.run,
+            request: self.ids.request,
+            ticket: None,
+            repository: repository.name.clone(),
+            user: self.user.id,
+            template: template.into(),
+            status: Status::Running,
+            started_at: self.now,
+            ended_at: None,
+            cost_micros: 0,
         };
-        steps.iter().map(planned).collect()
+        let progress = Progress {
+            launcher: self.user.email.clone(),
+            label: None,
+            task,
+            base_branch: repository.default_branch.clone(),
+            base_commit: None,
+            steps,
+            tokens_in: 0,
+            tokens_out: 0,
+            diff_stat: None,
+            branch: None,
+            pull_request: None,
+        };
+        Run { head, due_at: None, progress }
+    }
+}
+
+fn pending_step(step: &Step, work: Work, default_timeout_seconds: u32) -> RunStep {
+    RunStep {
+        id: step.id.clone(),
+        work,
+        timeout_seconds: step.timeout_seconds.unwrap_or(default_timeout_seconds),
+        status: Status::Pending,
+        attempt: 0,
+        started_at: None,
+        approvers: Vec::new(),
+        failure: None,
     }
 }
 
@@ -149,13 +212,12 @@ impl Catalog {
 mod tests {
     use super::*;
     use crate::{
-        catalog::Delivery,
-        runs::testing::catalog,
-        testing::{at, id, user},
+        runs::testing::{catalog, new_ids},
+        testing::{at, user},
     };
 
     #[test]
-    fn an_agent_run_is_pinned_to_a_version_and_a_sound_branch() {
+    fn an_agent_run_is_pinned_to_a_version_and_a_valid_branch() {
         let repo_id = catalog().repositories[0].id();
         for (agent, branch, expected) in [
             ("coder", None, Ok("coder@2")),
@@ -164,22 +226,19 @@ mod tests {
             ("coder", Some("--upload-pack=x"), Err("INVALID_INPUT")),
             ("coder", Some("$(x)"), Err("INVALID_INPUT")),
         ] {
-            let (agent, base_branch) = (agent.into(), branch.map(Into::into));
             let subject = Subject::StartAgentRun {
                 repo_id,
-                agent,
+                agent: agent.into(),
                 prompt: "Go".into(),
                 deliver: Delivery::None,
-                base_branch,
+                base_branch: branch.map(Into::into),
             };
-            let found = catalog().plan(&user(), &subject, (id(1), id(2)), at(0));
-            let found = found
-                .map(|run| run.progress.steps[0].work.clone())
-                .map_err(|refusal| refusal.code().1);
-            assert_eq!(
-                found,
-                expected.map(|agent| Work::Agent { agent: agent.into(), prompt: None })
-            );
+            let first_work = match catalog().plan(&user(), &subject, new_ids(), at(0)) {
+                Ok(run) => Ok(run.progress.steps[0].work.clone()),
+                Err(refusal) => Err(refusal.code().1),
+            };
+            let expected = expected.map(|agent| Work::Agent { agent: agent.into(), prompt: None });
+            assert_eq!(first_work, expected);
         }
     }
 }

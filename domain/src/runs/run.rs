@@ -7,10 +7,12 @@ use crate::{
     Timestamp,
     access::{Email, PublicUrl},
     catalog::{BranchName, Delivery, Name, Sandbox},
-    id::{HumanStepId, RunId, UserId, WorkRequestId},
+    id::{self, HumanStepId, RunId, UserId, WorkRequestId},
     runs::{DiffStat, PullRequest},
 };
 
+// Where a run, or one of its steps, stands. Types that derive `JsonSchema` take plain comments:
+// see `view/allowlist.rs`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Status {
@@ -24,6 +26,7 @@ pub enum Status {
     Skipped,
 }
 
+// Why a step failed, in words that are Postern's own and so are safe to tell an agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum FailureKind {
@@ -42,19 +45,27 @@ pub enum FailureKind {
 }
 
 impl FailureKind {
+    /// A failure of this kind, with a message for people.
     pub fn because(self, message: impl ToString) -> StepFailure {
         StepFailure { kind: self, message: message.to_string() }
     }
 }
 
-/// An agent learns the kind. The message is for people.
+/// Why a step failed. An agent learns only the kind; the message is for people.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StepFailure {
     pub kind: FailureKind,
     pub message: String,
 }
 
-/// What lists show and filter by.
+/// The ids for a run that is about to be launched, and for its work request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NewRunIds {
+    pub run: RunId,
+    pub request: WorkRequestId,
+}
+
+/// The part of a run that lists show and filter by.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunHead {
     pub id: RunId,
@@ -66,17 +77,22 @@ pub struct RunHead {
     pub status: Status,
     pub started_at: Timestamp,
     pub ended_at: Option<Timestamp>,
+    /// In millionths of a US dollar.
     pub cost_micros: i64,
 }
 
+/// A sequence of steps that carries out one work request on one repository.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Run {
     pub head: RunHead,
-    /// When a worker must next look at it: at once, when a claim lapses, or when a person is late.
+    /// When a worker must next look at the run: at once, when a claim lapses, or when a person is
+    /// late. `None` once the run has ended.
     pub due_at: Option<Timestamp>,
     pub progress: Progress,
 }
 
+/// What a run was asked to do, and how far it has come.
+///
 /// The steps are copied at launch, so a later catalog cannot change what was approved.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress {
@@ -93,6 +109,7 @@ pub struct Progress {
     pub pull_request: Option<PullRequest>,
 }
 
+/// What a step does.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Work {
@@ -112,6 +129,7 @@ pub enum Work {
     Deliver(Delivery),
 }
 
+/// One step of a run, and where it stands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunStep {
     pub id: Name,
@@ -125,23 +143,29 @@ pub struct RunStep {
 }
 
 impl Run {
-    /// The step that is under way or next, and its place.
+    /// The step that is under way or next, with its index.
     pub fn current(&self) -> Option<(usize, &RunStep)> {
-        let open = |step: &RunStep| matches!(step.status, Status::Pending | Status::Running);
-        self.progress.steps.iter().enumerate().find(|(_, step)| open(step))
+        let mut steps = self.progress.steps.iter().enumerate();
+        steps.find(|(_, step)| matches!(step.status, Status::Pending | Status::Running))
     }
 
-    /// The step at which it waits for a person.
+    /// The step at which the run waits for a person, with the id by which they answer it.
     pub fn waiting(&self) -> Option<(HumanStepId, &RunStep)> {
-        let (place, step) =
-            self.current().filter(|(_, step)| matches!(step.work, Work::Human { .. }))?;
-        Some((crate::id::derived("human-step", &format!("{}:{place}", self.head.id)), step))
+        let (index, step) = self.current()?;
+        if !matches!(step.work, Work::Human { .. }) {
+            return None;
+        }
+        let step_id = id::derived("human-step", &format!("{}:{index}", self.head.id));
+        Some((step_id, step))
     }
 
+    /// When the run began to wait for a person, if it is waiting for one.
     pub fn waiting_since(&self) -> Option<Timestamp> {
-        self.waiting()?.1.started_at
+        let (_, step) = self.waiting()?;
+        step.started_at
     }
 
+    /// The failure that ended the run, if one did.
     pub fn failure(&self) -> Option<&StepFailure> {
         self.progress.steps.iter().find_map(|step| step.failure.as_ref())
     }
@@ -150,15 +174,18 @@ impl Run {
     pub fn prompt(&self, preface: Option<&str>) -> String {
         let ticket = self.head.ticket.as_ref().map(|ticket| format!("Ticket: {ticket}"));
         let parts = [preface, ticket.as_deref(), Some(&self.progress.task)];
-        parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+        let paragraphs: Vec<&str> = parts.into_iter().flatten().collect();
+        paragraphs.join("\n\n")
     }
 }
 
 impl RunHead {
+    /// The organization that owns the run's repository.
     pub fn organization(&self) -> &str {
         self.repository.split_once('/').map_or("", |(organization, _)| organization)
     }
 
+    /// The run's page on the dashboard.
     pub fn url(&self, base: &PublicUrl) -> String {
         base.at(&format!("/runs/{}", self.id))
     }

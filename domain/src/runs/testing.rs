@@ -1,16 +1,15 @@
 //! A catalog and a run for this module's tests.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     catalog::Catalog,
-    runs::{LaunchRequest, Run, Subject},
+    runs::{LaunchRequest, NewRunIds, Run, Subject},
     testing::{at, id, user},
 };
 
 /// Ada's team owns `acme/own`, is lent `acme/lent`, and has nothing to do with `acme/other`.
 pub fn catalog() -> Catalog {
-    let repository = |name, team, shared: &[&str]| json!({"name": name, "url": "/r", "team": team, "shared_with": shared});
     serde_json::from_value(json!({
         "organization": [{"name": "acme", "monthly_budget_usd": 1}],
         "team": [{"slug": "ours", "members": ["ada@example.test"]}, {"slug": "theirs"}],
@@ -19,7 +18,10 @@ pub fn catalog() -> Catalog {
             repository("acme/lent", "theirs", &["ours"]),
             repository("acme/other", "theirs", &[]),
         ],
-        "agent": [{"key": "coder", "command": ["true"]}, {"key": "coder", "version": 2, "command": ["true"]}],
+        "agent": [
+            {"key": "coder", "command": ["true"]},
+            {"key": "coder", "version": 2, "command": ["true"]},
+        ],
         "template": [{"name": "fix", "default": true, "steps": [
             {"id": "test", "shell": "true"},
             {"id": "ask", "human": "Go?", "required_approvers": 2},
@@ -29,7 +31,11 @@ pub fn catalog() -> Catalog {
     .unwrap()
 }
 
-pub fn work(repository: &str) -> LaunchRequest {
+fn repository(name: &str, team: &str, shared_with: &[&str]) -> Value {
+    json!({"name": name, "url": "/r", "team": team, "shared_with": shared_with})
+}
+
+pub fn work_request(repository: &str) -> LaunchRequest {
     let repo_id = crate::id::derived("repository", repository);
     let subject = Subject::SubmitWorkRequest {
         repo_id,
@@ -39,6 +45,11 @@ pub fn work(repository: &str) -> LaunchRequest {
     LaunchRequest { subject, key: Some("key-0001".into()), tier: None }
 }
 
+pub fn new_ids() -> NewRunIds {
+    NewRunIds { run: id(8), request: id(9) }
+}
+
+/// A run of the `fix` template on `acme/own` that no worker has visited yet.
 pub fn run() -> Run {
-    catalog().plan(&user(), &work("acme/own").subject, (id(8), id(9)), at(0)).unwrap()
+    catalog().plan(&user(), &work_request("acme/own").subject, new_ids(), at(0)).unwrap()
 }

@@ -6,54 +6,47 @@ use serde_json::Value;
 
 use crate::{Timestamp, catalog::Prices};
 
-/// An agent's output is not trusted, so no figure in it may overflow a sum.
-const MOST: u64 = 1 << 40;
+/// An agent's output is not trusted, so its figures are capped where they cannot overflow a sum.
+const MAX_TOKENS: u64 = 1 << 40;
+const MAX_USD: f64 = 1e9;
+pub(super) const MICROS_PER_USD: f64 = 1e6;
+/// The catalog's prices are for this many tokens.
+const TOKENS_PER_PRICE: f64 = 1e6;
 
+/// What one attempt of an agent cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
+    /// In millionths of a US dollar.
     pub cost_micros: i64,
     /// Cached input included.
     pub tokens_in: u64,
     pub tokens_out: u64,
 }
 
-pub(super) fn micros(usd: f64) -> i64 {
-    (usd.clamp(0.0, 1e9) * 1e6).round() as i64
+pub(super) fn usd_to_micros(usd: f64) -> i64 {
+    (usd.clamp(0.0, MAX_USD) * MICROS_PER_USD).round() as i64
 }
 
 impl Usage {
-    /// Claude Code ends with one `result`, alone, in a list or on a line. Codex ends each turn with
-    /// `turn.completed`, which has the thread's totals and no price.
+    /// Reads an agent's standard output. `prices` apply only where the agent names no cost itself.
     pub fn read(stdout: &str, prices: Option<Prices>) -> Self {
-        let events = match serde_json::from_str(stdout) {
-            Ok(Value::Array(events)) => events,
-            Ok(event) => vec![event],
-            Err(_) => stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect(),
+        let events = parse_events(stdout);
+        let Some(totals) = events.iter().rfind(|event| has_totals(event)) else {
+            return Self::default();
         };
-        let last = events
-            .iter()
-            .rfind(|event| event["type"] == "result" || event["type"] == "turn.completed");
-        let Some(last) = last else { return Self::default() };
-        // Claude Code's `usage` leaves out the agents that it started itself.
-        let by_model: Vec<_> =
-            last["modelUsage"].as_object().into_iter().flatten().map(|(_, usage)| usage).collect();
-        let count = |name: &str| {
-            let of = |usage: &Value, name: &str| usage[name].as_u64().unwrap_or(0).min(MOST);
-            let models = by_model.iter().map(|usage| of(usage, &name.to_lower_camel_case()));
-            models.sum::<u64>().min(MOST).max(of(&last["usage"], name))
-        };
-        let tokens_in = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]
-            .map(count)
-            .iter()
-            .sum();
-        let tokens_out = count("output_tokens");
-        let priced =
-            prices.map(|per| (tokens_in as f64 * per.input + tokens_out as f64 * per.output) / 1e6);
-        Self {
-            cost_micros: micros(last["total_cost_usd"].as_f64().or(priced).unwrap_or(0.0)),
-            tokens_in,
-            tokens_out,
-        }
+        let tokens_in = count_tokens(totals, "input_tokens")
+            + count_tokens(totals, "cache_creation_input_tokens")
+            + count_tokens(totals, "cache_read_input_tokens");
+        let tokens_out = count_tokens(totals, "output_tokens");
+
+        let reported_usd = totals["total_cost_usd"].as_f64();
+        let computed_usd = prices.map(|prices| {
+            let input = tokens_in as f64 * prices.input;
+            let output = tokens_out as f64 * prices.output;
+            (input + output) / TOKENS_PER_PRICE
+        });
+        let usd = reported_usd.or(computed_usd).unwrap_or(0.0);
+        Self { cost_micros: usd_to_micros(usd), tokens_in, tokens_out }
     }
 
     /// The month, in UTC, whose budget pays for what is spent at `now`.
@@ -62,36 +55,79 @@ impl Usage {
     }
 }
 
+/// An agent prints one event, a list of events, or an event on each line among other text.
+fn parse_events(stdout: &str) -> Vec<Value> {
+    match serde_json::from_str(stdout) {
+        Ok(Value::Array(events)) => events,
+        Ok(event) => vec![event],
+        Err(_) => stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect(),
+    }
+}
+
+/// Claude Code ends with one `result`. Codex ends each turn with `turn.completed`, which has the
+/// thread's totals and no price.
+fn has_totals(event: &Value) -> bool {
+    event["type"] == "result" || event["type"] == "turn.completed"
+}
+
+/// The larger of the count in `usage` and the sum over `modelUsage`, since Claude Code's `usage`
+/// leaves out the agents that it started itself.
+fn count_tokens(totals: &Value, field: &str) -> u64 {
+    let overall = capped(&totals["usage"][field]);
+    let Some(models) = totals["modelUsage"].as_object() else { return overall };
+    let model_field = field.to_lower_camel_case();
+    let by_model: u64 = models.values().map(|usage| capped(&usage[&model_field])).sum();
+    by_model.min(MAX_TOKENS).max(overall)
+}
+
+fn capped(count: &Value) -> u64 {
+    count.as_u64().unwrap_or(0).min(MAX_TOKENS)
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
 
+    fn usage(cost_micros: i64, tokens_in: u64, tokens_out: u64) -> Usage {
+        Usage { cost_micros, tokens_in, tokens_out }
+    }
+
     #[test]
     fn both_agents_are_read_in_each_of_their_formats() {
-        let claude = json!({"type": "result", "total_cost_usd": 0.25, "usage": {
-            "input_tokens": 3, "cache_creation_input_tokens": 20, "cache_read_input_tokens": 100, "output_tokens": 7,
-        }});
-        let codex = json!({"type": "turn.completed", "usage": {"input_tokens": 50, "cached_input_tokens": 40, "output_tokens": 5}});
+        let claude = json!({
+            "type": "result",
+            "total_cost_usd": 0.25,
+            "usage": {
+                "input_tokens": 3,
+                "cache_creation_input_tokens": 20,
+                "cache_read_input_tokens": 100,
+                "output_tokens": 7,
+            },
+        });
+        let codex = json!({
+            "type": "turn.completed",
+            "usage": {"input_tokens": 50, "cached_input_tokens": 40, "output_tokens": 5},
+        });
+        let negative = r#"{"type":"result","total_cost_usd":-9,"usage":{"output_tokens":-1}}"#;
+        let two_models = json!({
+            "type": "result",
+            "usage": {"input_tokens": 1},
+            "modelUsage": {"a": {"inputTokens": 1}, "b": {"inputTokens": 4, "outputTokens": 2}},
+        });
+        let claude_usage = usage(250_000, 123, 7);
         for (stdout, expected) in [
-            (format!("{claude:#}"), (250_000, 123, 7)),
-            (format!("[{{}}, {claude}]"), (250_000, 123, 7)),
-            (format!("warning\r\n{{\"type\":\"system\"}}\r\n{claude}\r\n"), (250_000, 123, 7)),
-            (format!("{{\"type\":\"turn.started\"}}\n{codex}\n"), (150, 50, 5)),
-            (
-                r#"{"type":"result","total_cost_usd":-9,"usage":{"output_tokens":-1}}"#.into(),
-                (0, 0, 0),
-            ),
-            (json!({"type": "result", "usage": {"input_tokens": 1}, "modelUsage": {"a": {"inputTokens": 1}, "b": {"inputTokens": 4, "outputTokens": 2}}}).to_string(), (30, 5, 2)),
-("Done.".into(), (0, 0, 0)),
+            (format!("{claude:#}"), claude_usage),
+            (format!("[{{}}, {claude}]"), claude_usage),
+            (format!("warning\r\n{{\"type\":\"system\"}}\r\n{claude}\r\n"), claude_usage),
+            (format!("{{\"type\":\"turn.started\"}}\n{codex}\n"), usage(150, 50, 5)),
+            (negative.into(), usage(0, 0, 0)),
+            (two_models.to_string(), usage(30, 5, 2)),
+            ("Done.".into(), usage(0, 0, 0)),
         ] {
-            let usage = Usage::read(&stdout, Some(Prices { input: 2.0, output: 10.0 }));
-            assert_eq!(
-                (usage.cost_micros, usage.tokens_in, usage.tokens_out),
-                expected,
-                "{stdout}"
-            );
+            let prices = Prices { input: 2.0, output: 10.0 };
+            assert_eq!(Usage::read(&stdout, Some(prices)), expected, "{stdout}");
         }
     }
 }

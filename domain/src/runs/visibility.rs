@@ -2,7 +2,7 @@
 
 use crate::{
     access::User,
-    catalog::{Catalog, Repository, TemplateStatus},
+    catalog::{Catalog, Repository, Template, TemplateStatus},
     id::{RepositoryId, WorkRequestId},
     runs::{Refusal, Run, RunHead, Status},
 };
@@ -18,53 +18,96 @@ pub struct RunFilter {
     pub ticket: Option<String>,
 }
 
+/// One page of a list of runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RunPage {
+    pub runs: Vec<RunHead>,
+    /// How many runs match, on all pages together.
+    pub total: u64,
+}
+
 impl Catalog {
+    /// The repository named `organization/repository`, whoever asks.
     pub fn repository(&self, name: &str) -> Option<&Repository> {
-        self.repositories.iter().find(|found| found.name == name)
+        self.repositories.iter().find(|repository| repository.name == name)
     }
 
+    /// The repositories that the user may see, inactive ones included.
     pub fn repositories_of(&self, user: &User) -> impl Iterator<Item = &Repository> {
-        self.repositories.iter().filter(|found| self.reaches(user, found))
+        self.repositories.iter().filter(|repository| self.can_see_repository(user, repository))
     }
 
-    pub fn templates_of(&self, user: &User) -> impl Iterator<Item = &crate::catalog::Template> {
-        let active = self.templates.iter().filter(|found| found.status == TemplateStatus::Active);
-        active.filter(|found| user.is_admin() || self.admits(user, found.teams.as_deref()))
+    /// The templates that the user may launch.
+    pub fn templates_of(&self, user: &User) -> impl Iterator<Item = &Template> {
+        self.templates
+            .iter()
+            .filter(|template| template.status == TemplateStatus::Active)
+            .filter(|template| user.is_admin() || self.admits(user, template.teams.as_deref()))
     }
 
+    /// A filter for all the runs that the user may see.
     pub fn runs_of(&self, user: &User) -> RunFilter {
-        let names = || self.repositories_of(user).map(|found| found.name.clone()).collect();
-        RunFilter { repositories: (!user.is_admin()).then(names), ..RunFilter::default() }
+        if user.is_admin() {
+            return RunFilter::default();
+        }
+        let names = self.repositories_of(user).map(|repository| repository.name.clone());
+        RunFilter { repositories: Some(names.collect()), ..RunFilter::default() }
     }
 
-    /// A run that the user may not see is exactly one that does not exist.
+    /// The run, if the user may see it. One that they may not see is refused exactly as one that
+    /// does not exist.
     pub fn visible(&self, user: &User, run: Option<Run>) -> Result<Run, Refusal> {
-        let reached = |run: &Run| {
-            self.repository(&run.head.repository).is_some_and(|found| self.reaches(user, found))
-        };
-        run.filter(|run| user.is_admin() || reached(run)).ok_or(Refusal::NotFound("run"))
+        match run {
+            Some(run) if self.can_see_run(user, &run.head) => Ok(run),
+            _ => Err(Refusal::NotFound("run")),
+        }
     }
 
-    /// Whether the user may cancel or answer a run that they can see.
+    /// Checks that the user may cancel or answer a run that they can see.
     pub fn controls(&self, user: &User, run: &RunHead) -> Result<(), Refusal> {
-        let owns =
-            self.repository(&run.repository).is_some_and(|found| self.is_member(user, &found.team));
-        (user.is_admin() || owns || run.user == user.id).then_some(()).ok_or(Refusal::NotPermitted)
+        let repository = self.repository(&run.repository);
+        let in_owning_team =
+            repository.is_some_and(|repository| self.is_member(user, &repository.team));
+        let is_launcher = run.user == user.id;
+        if user.is_admin() || in_owning_team || is_launcher {
+            return Ok(());
+        }
+        Err(Refusal::NotPermitted)
     }
 
-    pub(super) fn reachable(&self, user: &User, id: RepositoryId) -> Result<&Repository, Refusal> {
+    /// The repository with this id, if the user may see it.
+    pub(super) fn visible_repository(
+        &self,
+        user: &User,
+        id: RepositoryId,
+    ) -> Result<&Repository, Refusal> {
         self.repositories_of(user)
-            .find(|found| found.id() == id)
+            .find(|repository| repository.id() == id)
             .ok_or(Refusal::NotFound("repository"))
     }
 
-    pub(super) fn launchable(&self, user: &User, id: RepositoryId) -> Result<&Repository, Refusal> {
-        Some(self.reachable(user, id)?)
-            .filter(|found| found.active)
-            .ok_or(Refusal::NotFound("repository"))
+    /// The repository with this id, if the user may see it and it takes new runs.
+    pub(super) fn launchable_repository(
+        &self,
+        user: &User,
+        id: RepositoryId,
+    ) -> Result<&Repository, Refusal> {
+        let repository = self.visible_repository(user, id)?;
+        if !repository.active {
+            return Err(Refusal::NotFound("repository"));
+        }
+        Ok(repository)
     }
 
-    fn reaches(&self, user: &User, repository: &Repository) -> bool {
+    fn can_see_run(&self, user: &User, run: &RunHead) -> bool {
+        if user.is_admin() {
+            return true;
+        }
+        let repository = self.repository(&run.repository);
+        repository.is_some_and(|repository| self.can_see_repository(user, repository))
+    }
+
+    fn can_see_repository(&self, user: &User, repository: &Repository) -> bool {
         let mut teams = repository.shared_with.iter().chain([&repository.team]);
         user.is_admin() || teams.any(|team| self.is_member(user, team))
     }
@@ -81,27 +124,27 @@ mod tests {
 
     #[test]
     fn sharing_lets_a_team_see_and_launch_but_control_only_its_own() {
-        let (hidden, watched) = (Err(Refusal::NotFound("run")), Err(Refusal::NotPermitted));
+        let hidden = Err(Refusal::NotFound("run"));
         for (role, repository, launcher, expected) in [
             (Role::Member, "acme/own", 2, Ok(())),
             (Role::Member, "acme/lent", 1, Ok(())),
-            (Role::Member, "acme/lent", 2, watched),
+            (Role::Member, "acme/lent", 2, Err(Refusal::NotPermitted)),
             (Role::Member, "acme/other", 1, hidden.clone()),
             (Role::Member, "acme/removed", 1, hidden.clone()),
             (Role::Admin, "acme/removed", 2, Ok(())),
         ] {
-            let (catalog, user, mut run) = (catalog(), User { role, ..user() }, run());
-            (run.head.repository, run.head.user) = (repository.into(), id(launcher));
-            assert_eq!(
-                catalog
-                    .visible(&user, Some(run))
-                    .and_then(|run| catalog.controls(&user, &run.head)),
-                expected
-            );
-            let listed = catalog
-                .runs_of(&user)
-                .repositories
-                .is_none_or(|names| names.contains(&repository.into()));
+            let catalog = catalog();
+            let user = User { role, ..user() };
+            let mut run = run();
+            run.head.repository = repository.into();
+            run.head.user = id(launcher);
+
+            let visible = catalog.visible(&user, Some(run));
+            let verdict = visible.and_then(|run| catalog.controls(&user, &run.head));
+            assert_eq!(verdict, expected);
+
+            let filter = catalog.runs_of(&user);
+            let listed = filter.repositories.is_none_or(|names| names.contains(&repository.into()));
             assert_eq!(listed, expected != hidden);
         }
     }

@@ -3,8 +3,8 @@ use postern_domain::{
     access::{Caller, User},
     catalog::Catalog,
     runs::{
-        Actor, DiffStat, Event, Launch, LaunchRequest, Launched, Paging, Refusal, Report, Run,
-        RunFilter, RunTarget, Status, Subject, Usage,
+        Actor, DiffStat, Event, Launch, LaunchContext, LaunchRequest, Launched, NewRunIds, Paging,
+        Refusal, Report, Run, RunFilter, RunTarget, Status, Subject, Usage,
     },
     settings::Settings,
 };
@@ -27,7 +27,9 @@ fn launch(user: &User, (repository, ticket): (usize, &str), key: &str, seconds: 
         description: "Fix \0 it.".into(),
     };
     let request = LaunchRequest { subject, key: Some(key.into()), tier: None };
-    Launch::prepare(&actor, &request, (&catalog, &settings), (id(), id()), at(seconds)).unwrap()
+    let ids = NewRunIds { run: id(), request: id() };
+    let context = LaunchContext { catalog: &catalog, settings: &settings, ids, now: at(seconds) };
+    Launch::prepare(&actor, &request, context).unwrap()
 }
 
 async fn admit_all(

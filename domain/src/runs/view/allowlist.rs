@@ -1,4 +1,7 @@
 //! The allowlist: every field that an agent can be told about runs is named here.
+//!
+//! These types are also the tools' output schemas. They take plain comments, because `JsonSchema`
+//! reads doc comments, and one may change a schema's shape or the order of its keys.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -12,62 +15,266 @@ use crate::{
     tools::ToolOutput,
 };
 
-/// Declares views, and lets each be a tool's output. Nothing else of this module's can.
-macro_rules! views {
-    ($($name:ident { $($(#[$how:meta])? $field:ident: $kind:ty),* $(,)? })*) => {$(
-        #[derive(Debug, Serialize, JsonSchema)]
-        #[serde(rename_all = "camelCase")]
-        pub struct $name { $($(#[$how])? pub(super) $field: $kind),* }
-
-        impl From<$name> for ToolOutput {
-            fn from(view: $name) -> Self {
+/// Lets each of these views be a tool's output. Nothing else about runs can become one.
+macro_rules! tool_outputs {
+    ($($view:ident),* $(,)?) => {$(
+        impl From<$view> for ToolOutput {
+            fn from(view: $view) -> Self {
                 Self::of_view(&view)
             }
         }
     )*};
 }
 
-views! {
-    Page { total: u64, limit: u64, offset: u64 }
-    Templates { templates: Vec<TemplateRow> }
-    TemplateRow { id: TemplateId, name: String, description: String, input_schema: Option<JsonObject> }
-    Agents { agents: Vec<AgentRow> }
-    AgentRow { key: String, version: u32, name: String, description: String }
-    Repositories { repositories: Vec<RepositoryRow>, #[serde(flatten)] page: Page }
-    RepositoryRow {
-        id: RepositoryId, organization_name: String, repo_name: String, default_branch: String,
-        is_active: bool, team: TeamRef,
-    }
-    TeamRef { id: Uuid, name: String, slug: String }
-    WorkRequests { work_requests: Vec<RequestRow>, #[serde(flatten)] page: Page }
-    RequestRow { #[serde(flatten)] request: RequestRef, created_at: Timestamp, is_mine: bool, workflows: Vec<RunRef> }
-    RequestRef { id: WorkRequestId, external_ticket_id: Option<String> }
-    RunRef { id: RunId, status: Status }
-    Runs { runs: Vec<RunRow>, #[serde(flatten)] page: Page }
-    RunRow {
-        id: RunId, status: Status, template_name: String, started_at: Timestamp, ended_at: Option<Timestamp>,
-        cost_usd_accrued: f64, work_request: RequestRef,
-    }
-    RunView {
-        #[serde(flatten)] row: RunRow, tokens_input_total: u64, tokens_output_total: u64, steps: Vec<StepRow>,
-        result: Option<PullRequest>, dashboard_url: String, branch: Option<String>,
-        failure: Option<FailureRef>, diff_stat: Option<DiffStat>,
-    }
-    StepRow { node_id: String, status: Status, attempt: u32, failed: bool }
-    FailureRef { r#type: FailureKind }
-    Waited { #[serde(flatten)] run: Option<RunView>, changed: bool, pending_human_step: Option<HumanStepRef> }
-    HumanStepRef { id: HumanStepId, title: String, inbox_url: String }
-    HumanSteps { human_steps: Vec<HumanStepRow>, truncated: bool }
-    HumanStepRow {
-        #[serde(flatten)] step: HumanStepRef, run_id: RunId, kind: &'static str, node_id: String,
-        requested_at: Option<Timestamp>, timeout_at: Option<Timestamp>, required_approvers: u32,
-        current_approvers: usize,
-    }
-    Submitted { status: LaunchStatus, work_request_id: WorkRequestId }
-    Delegated { #[serde(flatten)] submitted: Submitted, effective: Option<Limits> }
-    Limits { deliver: Delivery, max_steps: usize, max_wall_clock_seconds: u32 }
-    Cancelled { status: &'static str, run_ids: Vec<RunId>, not_cancelled: Vec<Spared> }
-    Spared { run_id: RunId, reason: String }
+tool_outputs!(
+    Templates,
+    Agents,
+    Repositories,
+    WorkRequests,
+    Runs,
+    RunView,
+    Waited,
+    HumanSteps,
+    Submitted,
+    Delegated,
+    Cancelled
+);
+
+// Where a list's rows lie among all that match.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Page {
+    pub(super) total: u64,
+    pub(super) limit: u64,
+    pub(super) offset: u64,
+}
+
+// The result of `list_templates`.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Templates {
+    pub(super) templates: Vec<TemplateRow>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TemplateRow {
+    pub(super) id: TemplateId,
+    pub(super) name: String,
+    pub(super) description: String,
+    pub(super) input_schema: Option<JsonObject>,
+}
+
+// The result of `list_agents`.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Agents {
+    pub(super) agents: Vec<AgentRow>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentRow {
+    pub(super) key: String,
+    pub(super) version: u32,
+    pub(super) name: String,
+    pub(super) description: String,
+}
+
+// The result of `list_repositories`.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Repositories {
+    pub(super) repositories: Vec<RepositoryRow>,
+    #[serde(flatten)]
+    pub(super) page: Page,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RepositoryRow {
+    pub(super) id: RepositoryId,
+    pub(super) organization_name: String,
+    pub(super) repo_name: String,
+    pub(super) default_branch: String,
+    pub(super) is_active: bool,
+    pub(super) team: TeamRef,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TeamRef {
+    pub(super) id: Uuid,
+    pub(super) name: String,
+    pub(super) slug: String,
+}
+
+// The result of `list_work_requests`.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkRequests {
+    pub(super) work_requests: Vec<RequestRow>,
+    #[serde(flatten)]
+    pub(super) page: Page,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RequestRow {
+    #[serde(flatten)]
+    pub(super) request: RequestRef,
+    pub(super) created_at: Timestamp,
+    pub(super) is_mine: bool,
+    pub(super) workflows: Vec<RunRef>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RequestRef {
+    pub(super) id: WorkRequestId,
+    pub(super) external_ticket_id: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunRef {
+    pub(super) id: RunId,
+    pub(super) status: Status,
+}
+
+// The result of `list_runs`.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Runs {
+    pub(super) runs: Vec<RunRow>,
+    #[serde(flatten)]
+    pub(super) page: Page,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunRow {
+    pub(super) id: RunId,
+    pub(super) status: Status,
+    pub(super) template_name: String,
+    pub(super) started_at: Timestamp,
+    pub(super) ended_at: Option<Timestamp>,
+    pub(super) cost_usd_accrued: f64,
+    pub(super) work_request: RequestRef,
+}
+
+// The result of `get_run`.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunView {
+    #[serde(flatten)]
+    pub(super) row: RunRow,
+    pub(super) tokens_input_total: u64,
+    pub(super) tokens_output_total: u64,
+    pub(super) steps: Vec<StepRow>,
+    pub(super) result: Option<PullRequest>,
+    pub(super) dashboard_url: String,
+    pub(super) branch: Option<String>,
+    pub(super) failure: Option<FailureRef>,
+    pub(super) diff_stat: Option<DiffStat>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StepRow {
+    pub(super) node_id: String,
+    pub(super) status: Status,
+    pub(super) attempt: u32,
+    pub(super) failed: bool,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FailureRef {
+    pub(super) r#type: FailureKind,
+}
+
+// The result of `wait_for_run`.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Waited {
+    #[serde(flatten)]
+    pub(super) run: Option<RunView>,
+    pub(super) changed: bool,
+    pub(super) pending_human_step: Option<HumanStepRef>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HumanStepRef {
+    pub(super) id: HumanStepId,
+    pub(super) title: String,
+    pub(super) inbox_url: String,
+}
+
+// The result of `list_pending_human_steps`.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HumanSteps {
+    pub(super) human_steps: Vec<HumanStepRow>,
+    pub(super) truncated: bool,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HumanStepRow {
+    #[serde(flatten)]
+    pub(super) step: HumanStepRef,
+    pub(super) run_id: RunId,
+    pub(super) kind: &'static str,
+    pub(super) node_id: String,
+    pub(super) requested_at: Option<Timestamp>,
+    pub(super) timeout_at: Option<Timestamp>,
+    pub(super) required_approvers: u32,
+    pub(super) current_approvers: usize,
+}
+
+// The result of `submit_work_request` and `start_template_run`.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Submitted {
+    pub(super) status: LaunchStatus,
+    pub(super) work_request_id: WorkRequestId,
+}
+
+// The result of `start_agent_run`.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Delegated {
+    #[serde(flatten)]
+    pub(super) submitted: Submitted,
+    pub(super) effective: Option<Limits>,
+}
+
+// The limits under which an agent run was started.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Limits {
+    pub(super) deliver: Delivery,
+    pub(super) max_steps: usize,
+    pub(super) max_wall_clock_seconds: u32,
+}
+
+// The result of `cancel_run`.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Cancelled {
+    pub(super) status: &'static str,
+    pub(super) run_ids: Vec<RunId>,
+    pub(super) not_cancelled: Vec<Spared>,
+}
+
+// A run that a cancellation left running.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Spared {
+    pub(super) run_id: RunId,
+    pub(super) reason: String,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
