@@ -3,28 +3,35 @@
 use std::sync::LazyLock;
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Effect, InputSchema, InvalidArguments, ToolSpec};
-use crate::JsonObject;
+use crate::{JsonObject, text::clean_name};
 
+/// How many executions of one `execute_tools` call run at the same time.
 pub const EXECUTIONS_AT_ONCE: usize = 8;
+const DEFAULT_SEARCH_LIMIT: usize = 20;
+/// How much of an unknown tool's name the error repeats.
+const MAX_REPORTED_NAME_CHARS: usize = 100;
 
+/// What `/mcp` tells a model about itself.
 pub const INSTRUCTIONS: &str = "Postern is the gateway to your team's tools. Find one with \
     search_tools, read its arguments with get_tool_schema, and call it with execute_tools.";
 
+/// The arguments of `search_tools`.
 #[derive(Debug, Deserialize)]
 pub struct Search {
     pub query: String,
     pub integration: Option<String>,
-    #[serde(default = "twenty")]
+    #[serde(default = "default_search_limit")]
     pub limit: usize,
 }
 
-fn twenty() -> usize {
-    20
+fn default_search_limit() -> usize {
+    DEFAULT_SEARCH_LIMIT
 }
 
+/// One of the tool calls that `execute_tools` makes.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Execution {
@@ -34,6 +41,7 @@ pub struct Execution {
     pub idempotency_key: Option<String>,
 }
 
+/// A call of a meta-tool, with its arguments.
 #[derive(Debug, Deserialize)]
 #[serde(
     tag = "name",
@@ -65,138 +73,198 @@ pub enum MetaCall {
 }
 
 impl MetaCall {
+    /// Finds the meta-tool with this name, and checks the arguments against its schema.
     pub fn parse(name: &str, arguments: JsonObject) -> Result<Self, InvalidArguments> {
-        let spec = TOOLS.iter().find(|spec| spec.name == name).ok_or_else(|| {
-            let name = crate::text::clean_name(name, 100);
-            InvalidArguments(format!(
+        let Some(spec) = TOOLS.iter().find(|spec| spec.name == name) else {
+            let name = clean_name(name, MAX_REPORTED_NAME_CHARS);
+            return Err(InvalidArguments(format!(
                 "no tool `{name}` here. An integration's tools run through execute_tools."
-            ))
-        })?;
-        spec.read_call(spec.input.check(arguments)?)
+            )));
+        };
+        let checked = spec.input.check(arguments)?;
+        spec.read_call(checked)
     }
 }
 
+/// The meta-tools, in the order in which they are listed.
 pub static TOOLS: LazyLock<Vec<ToolSpec>> = LazyLock::new(|| {
-    let tool = json!({
-        "type": "string", "minLength": 1, "maxLength": 256,
-        "description": "The tool's full name, as search_tools gives it.",
-    });
-    let integration = json!({"type": "string", "minLength": 1, "maxLength": 64, "description": "A name from list_integrations."});
-    let spec = |name, title, description, effect, input| ToolSpec {
-        name,
-        title,
-        description,
-        effect,
-        input,
-        output: None,
-    };
     vec![
-        spec(
-            "whoami",
-            "Who am I",
-            "Returns the id and email of the user that you act for.",
-            Effect::Reads,
-            InputSchema::strict(json!({}), &[]),
-        ),
-        spec(
-            "list_integrations",
-            "List integrations",
-            "Lists the integrations that this user can reach, and whether each is connected now.",
-            Effect::Reads,
-            InputSchema::strict(json!({}), &[]),
-        ),
-        spec(
-            "search_tools",
-            "Search tools",
-            "Finds tools across all integrations, best match first. Start here. Then read a \
-             tool's arguments with get_tool_schema and call it with execute_tools.",
-            Effect::Reads,
-            InputSchema::strict(
-                json!({
-                    "query": {
-                        "type": "string", "maxLength": 1000,
-                        "description": "A few words on what you want to do. Empty lists every tool.",
-                    },
-                    "integration": {
-                        "type": "string", "minLength": 1,
-                        "description": "Search only this integration.",
-                    },
-                    "limit": {"type": "integer", "minimum": 1, "maximum": 200, "default": 20},
-                }),
-                &["query"],
-            ),
-        ),
-        spec(
-            "get_tool_schema",
-            "Get a tool's schema",
-            "Returns the JSON Schema of a tool's arguments.",
-            Effect::Reads,
-            InputSchema::strict(json!({"tool": tool}), &["tool"]),
-        ),
-        spec(
-            "execute_tools",
-            "Execute tools",
-            "Calls 1 to 50 tools, eight at a time, so none may depend on another. Results come in \
-             the same order. Each is {result} or {error}: check every one, since one failure does \
-             not fail the call.",
-            Effect::Any,
-            InputSchema::strict(
-                json!({"executions": {
-                    "type": "array", "minItems": 1, "maxItems": 50,
-                    "items": InputSchema::strict(
-                        json!({
-                            "tool": tool,
-                            "args": {"type": "object", "description": "The tool's arguments."},
-                            "idempotencyKey": {
-                                "type": "string", "minLength": 1, "maxLength": 128,
-                                "description": "Make one up for a call that must not happen twice. A retry with the same key gets the first result.",
-                            },
-                        }),
-                        &["tool"],
-                    ).json(),
-                }}),
-                &["executions"],
-            ),
-        ),
-        spec(
-            "connect",
-            "Connect an account",
-            "Returns a link where the user connects their own account at an integration. Use it after \
-             NOT_CONNECTED: show them the link, then call wait_for_connection. Never ask them for a key.",
-            Effect::Reads,
-            InputSchema::strict(json!({"integration": integration}), &["integration"]),
-        ),
-        spec(
-            "get_auth_url",
-            "Get a connect link",
-            "The older name of connect.",
-            Effect::Reads,
-            InputSchema::strict(json!({"integration": integration}), &["integration"]),
-        ),
-        spec(
-            "wait_for_connection",
-            "Wait for a connection",
-            "Waits until the user has used a link from connect. Returns CONNECTED, EXPIRED, or TIMEOUT \
-             after at most 50 seconds, when you may call it again.",
-            Effect::Reads,
-            InputSchema::strict(
-                json!({
-                    "connectionId": {"type": "string", "maxLength": 64, "description": "As connect returned it."},
-                    "timeoutSec": {"type": "integer", "minimum": 0, "maximum": 86_400, "default": 50},
-                }),
-                &["connectionId"],
-            ),
-        ),
-        spec(
-            "curl_session",
-            "Start a curl session",
-            "Returns a token with which a script can call integrations' HTTP APIs through Postern for 15 \
-             minutes, as the user. It needs write access, and integrations that an admin opened to it.",
-            Effect::Any,
-            InputSchema::strict(
-                json!({"integrations": {"type": "array", "minItems": 1, "maxItems": 20, "items": integration}}),
-                &["integrations"],
-            ),
-        ),
+        whoami(),
+        list_integrations(),
+        search_tools(),
+        get_tool_schema(),
+        execute_tools(),
+        connect(),
+        get_auth_url(),
+        wait_for_connection(),
+        curl_session(),
     ]
 });
+
+fn whoami() -> ToolSpec {
+    ToolSpec {
+        name: "whoami",
+        title: "Who am I",
+        description: "Returns the id and email of the user that you act for.",
+        effect: Effect::Reads,
+        input: InputSchema::strict(json!({}), &[]),
+        output: None,
+    }
+}
+
+fn list_integrations() -> ToolSpec {
+    ToolSpec {
+        name: "list_integrations",
+        title: "List integrations",
+        description: "Lists the integrations that this user can reach, and whether each is \
+            connected now.",
+        effect: Effect::Reads,
+        input: InputSchema::strict(json!({}), &[]),
+        output: None,
+    }
+}
+
+fn search_tools() -> ToolSpec {
+    let properties = json!({
+        "query": {
+            "type": "string",
+            "maxLength": 1000,
+            "description": "A few words on what you want to do. Empty lists every tool.",
+        },
+        "integration": {
+            "type": "string",
+            "minLength": 1,
+            "description": "Search only this integration.",
+        },
+        "limit": {"type": "integer", "minimum": 1, "maximum": 200, "default": DEFAULT_SEARCH_LIMIT},
+    });
+    ToolSpec {
+        name: "search_tools",
+        title: "Search tools",
+        description: "Finds tools across all integrations, best match first. Start here. Then \
+            read a tool's arguments with get_tool_schema and call it with execute_tools.",
+        effect: Effect::Reads,
+        input: InputSchema::strict(properties, &["query"]),
+        output: None,
+    }
+}
+
+fn get_tool_schema() -> ToolSpec {
+    ToolSpec {
+        name: "get_tool_schema",
+        title: "Get a tool's schema",
+        description: "Returns the JSON Schema of a tool's arguments.",
+        effect: Effect::Reads,
+        input: InputSchema::strict(json!({"tool": tool_name()}), &["tool"]),
+        output: None,
+    }
+}
+
+fn execute_tools() -> ToolSpec {
+    let execution_properties = json!({
+        "tool": tool_name(),
+        "args": {"type": "object", "description": "The tool's arguments."},
+        "idempotencyKey": {
+            "type": "string",
+            "minLength": 1,
+            "maxLength": 128,
+            "description": "Make one up for a call that must not happen twice. A retry with the \
+                same key gets the first result.",
+        },
+    });
+    let execution = InputSchema::strict(execution_properties, &["tool"]);
+    let properties = json!({
+        "executions": {"type": "array", "minItems": 1, "maxItems": 50, "items": execution.json()},
+    });
+    ToolSpec {
+        name: "execute_tools",
+        title: "Execute tools",
+        description: "Calls 1 to 50 tools, eight at a time, so none may depend on another. \
+            Results come in the same order. Each is {result} or {error}: check every one, since \
+            one failure does not fail the call.",
+        effect: Effect::Any,
+        input: InputSchema::strict(properties, &["executions"]),
+        output: None,
+    }
+}
+
+fn connect() -> ToolSpec {
+    ToolSpec {
+        name: "connect",
+        title: "Connect an account",
+        description: "Returns a link where the user connects their own account at an \
+            integration. Use it after NOT_CONNECTED: show them the link, then call \
+            wait_for_connection. Never ask them for a key.",
+        effect: Effect::Reads,
+        input: InputSchema::strict(json!({"integration": integration_name()}), &["integration"]),
+        output: None,
+    }
+}
+
+fn get_auth_url() -> ToolSpec {
+    ToolSpec {
+        name: "get_auth_url",
+        title: "Get a connect link",
+        description: "The older name of connect.",
+        ..connect()
+    }
+}
+
+fn wait_for_connection() -> ToolSpec {
+    let properties = json!({
+        "connectionId": {
+            "type": "string",
+            "maxLength": 64,
+            "description": "As connect returned it.",
+        },
+        "timeoutSec": {"type": "integer", "minimum": 0, "maximum": 86_400, "default": 50},
+    });
+    ToolSpec {
+        name: "wait_for_connection",
+        title: "Wait for a connection",
+        description: "Waits until the user has used a link from connect. Returns CONNECTED, \
+            EXPIRED, or TIMEOUT after at most 50 seconds, when you may call it again.",
+        effect: Effect::Reads,
+        input: InputSchema::strict(properties, &["connectionId"]),
+        output: None,
+    }
+}
+
+fn curl_session() -> ToolSpec {
+    let properties = json!({
+        "integrations": {
+            "type": "array",
+            "minItems": 1,
+            "maxItems": 20,
+            "items": integration_name(),
+        },
+    });
+    ToolSpec {
+        name: "curl_session",
+        title: "Start a curl session",
+        description: "Returns a token with which a script can call integrations' HTTP APIs \
+            through Postern for 15 minutes, as the user. It needs write access, and integrations \
+            that an admin opened to it.",
+        effect: Effect::Any,
+        input: InputSchema::strict(properties, &["integrations"]),
+        output: None,
+    }
+}
+
+fn tool_name() -> Value {
+    json!({
+        "type": "string",
+        "minLength": 1,
+        "maxLength": 256,
+        "description": "The tool's full name, as search_tools gives it.",
+    })
+}
+
+fn integration_name() -> Value {
+    json!({
+        "type": "string",
+        "minLength": 1,
+        "maxLength": 64,
+        "description": "A name from list_integrations.",
+    })
+}
