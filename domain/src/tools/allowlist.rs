@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::JsonObject;
+
 /// A path such as `id`, `owner.login` or `labels[].name`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
@@ -14,47 +16,63 @@ impl TryFrom<String> for FieldPath {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let path = Self(text);
         let keys = path.keys();
-        let sound =
-            !keys.is_empty() && keys.iter().all(|k| !k.is_empty() && !k.contains(['[', ']', '*']));
-        sound
-            .then_some(path)
-            .ok_or("expected a field such as `id`, `owner.login` or `labels[].name`")
+        let is_valid = !keys.is_empty() && keys.iter().all(|key| is_plain_key(key));
+        if !is_valid {
+            return Err("expected a field such as `id`, `owner.login` or `labels[].name`");
+        }
+        Ok(path)
     }
 }
 
+/// Indexes and wildcards are not supported.
+fn is_plain_key(key: &str) -> bool {
+    !key.is_empty() && !key.contains(['[', ']', '*'])
+}
+
 impl FieldPath {
-    /// Lists are entered wherever they are met, so `[]` only documents them.
+    /// The keys along the path. Lists are entered wherever they are met, so `[]` only documents
+    /// them and is dropped.
     fn keys(&self) -> Vec<&str> {
         let path = self.0.strip_prefix("[].").unwrap_or(&self.0);
         path.split('.').map(|key| key.trim_end_matches("[]")).collect()
     }
 }
 
-/// `None` if `value` has no fields at all.
+/// The allowed fields of `value`, or `None` if it is a scalar and so has no fields at all.
 pub(super) fn keep(value: Value, allowed: &[FieldPath]) -> Option<Value> {
-    let keys: Vec<_> = allowed.iter().map(FieldPath::keys).collect();
-    filter(value, &keys.iter().map(Vec::as_slice).collect::<Vec<_>>())
+    let keys: Vec<Vec<&str>> = allowed.iter().map(FieldPath::keys).collect();
+    let paths: Vec<&[&str]> = keys.iter().map(Vec::as_slice).collect();
+    filter(value, &paths)
 }
 
+/// `paths` holds what is left of each allowed path that leads to `value`.
 fn filter(value: Value, paths: &[&[&str]]) -> Option<Value> {
-    if paths.iter().any(|path| path.is_empty()) {
+    let is_allowed_whole = paths.iter().any(|path| path.is_empty());
+    if is_allowed_whole {
         return Some(value);
     }
     match value {
         Value::Array(items) => {
             Some(items.into_iter().filter_map(|item| filter(item, paths)).collect())
         }
-        Value::Object(map) => {
-            let kept = map.into_iter().filter_map(|(key, item)| {
-                let below: Vec<_> =
-                    paths.iter().filter_map(|p| p.strip_prefix(&[key.as_str()])).collect();
-                let item = if below.is_empty() { None } else { filter(item, &below) };
-                Some((key, item?))
-            });
-            Some(kept.collect())
-        }
+        Value::Object(fields) => Some(Value::Object(filter_fields(fields, paths))),
         _ => None,
     }
+}
+
+fn filter_fields(fields: JsonObject, paths: &[&[&str]]) -> JsonObject {
+    let mut kept = JsonObject::new();
+    for (key, value) in fields {
+        let paths_below: Vec<_> =
+            paths.iter().filter_map(|path| path.strip_prefix(&[key.as_str()])).collect();
+        if paths_below.is_empty() {
+            continue;
+        }
+        if let Some(value) = filter(value, &paths_below) {
+            kept.insert(key, value);
+        }
+    }
+    kept
 }
 
 #[cfg(test)]
@@ -99,7 +117,8 @@ mod tests {
         #![proptest_config(seeded())]
         #[test]
         fn nothing_outside_the_list_passes(value in without_allowed_leaves()) {
-            prop_assert!(!keep(value, &allowed()).unwrap_or_default().to_string().contains("MARKER"));
+            let kept = keep(value, &allowed()).unwrap_or_default();
+            prop_assert!(!kept.to_string().contains("MARKER"));
         }
     }
 }

@@ -10,17 +10,20 @@ use crate::{JsonObject, text::clean_name};
 /// A string may hold an object that holds another such string, but not without end.
 const MAX_REPAIR_PASSES: usize = 4;
 const MAX_REPAIRS_PER_PASS: usize = 500;
-const MAX_REPORTED: usize = 5;
+const MAX_REPORTED_ERRORS: usize = 5;
+const MAX_ERROR_CHARS: usize = 300;
 
-/// Names the fields at fault, and repeats none of their values.
+/// Why a tool's arguments were refused. It names the fields at fault, and repeats no value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("Invalid arguments: {0}")]
 pub struct InvalidArguments(pub String);
 
+/// The JSON Schema of a tool's arguments.
 #[derive(Debug)]
 pub struct InputSchema {
     json: Value,
-    /// Built at first use: an upstream may list thousands of tools that nobody calls.
+    /// The validator is built at first use, since an upstream may list thousands of tools that
+    /// nobody calls. It is `None` if the schema cannot be compiled.
     validator: OnceLock<Option<Validator>>,
 }
 
@@ -29,7 +32,7 @@ impl InputSchema {
         Self { json, validator: OnceLock::new() }
     }
 
-    /// An object that refuses any argument that it does not declare.
+    /// The schema of an object that refuses any argument that it does not declare.
     pub fn strict(properties: Value, required: &[&str]) -> Self {
         let mut json =
             json!({"type": "object", "properties": properties, "additionalProperties": false});
@@ -43,6 +46,7 @@ impl InputSchema {
         &self.json
     }
 
+    /// Whether the schema compiles, so that arguments can be checked against it.
     pub fn is_usable(&self) -> bool {
         self.validator().is_some()
     }
@@ -51,69 +55,124 @@ impl InputSchema {
         self.validator.get_or_init(|| jsonschema::validator_for(&self.json).ok()).as_ref()
     }
 
-    /// Mends two habits of models, only where the schema objects to them: `""` or `null` for
+    /// Checks arguments against the schema, and returns them as the tool should get them.
+    ///
+    /// Two habits of models are repaired, only where the schema objects to them: `""` or `null` for
     /// "unset", and JSON inside a string. With an unusable schema the upstream is the only judge.
     pub fn check(&self, arguments: JsonObject) -> Result<JsonObject, InvalidArguments> {
-        let mut value = Value::Object(arguments);
-        if let Some(validator) = self.validator() {
-            let mut converted = HashSet::new();
-            for pass in 0.. {
-                if validator.is_valid(&value) {
-                    break;
-                }
-                let faults = validator.iter_errors(&value).take(MAX_REPAIRS_PER_PASS);
-                let faults: Vec<_> =
-                    faults.map(|e| (e.instance_path().to_string(), is_about_type(&e))).collect();
-                let mended = faults.into_iter().filter(|(pointer, about_type)| {
-                    pass < MAX_REPAIR_PASSES
-                        && (unset(&mut value, pointer)
-                            || (*about_type
-                                && converted.insert(pointer.clone())
-                                && unquote(&mut value, pointer)))
-                });
-                if mended.count() == 0 {
-                    return Err(report(validator, &value));
-                }
-            }
+        let Some(validator) = self.validator() else { return Ok(arguments) };
+        match repair(validator, Value::Object(arguments))? {
+            Value::Object(arguments) => Ok(arguments),
+            _ => Ok(JsonObject::new()),
         }
-        Ok(if let Value::Object(arguments) = value { arguments } else { JsonObject::new() })
     }
+}
+
+/// Repairs the arguments until they are valid, or reports what is wrong when no repair is left.
+fn repair(validator: &Validator, mut arguments: Value) -> Result<Value, InvalidArguments> {
+    let mut unquoted = HashSet::new();
+    let mut passes = 0;
+    while !validator.is_valid(&arguments) {
+        if passes == MAX_REPAIR_PASSES {
+            return Err(report(validator, &arguments));
+        }
+        let violations = violations(validator, &arguments);
+        let repaired_any = repair_pass(&mut arguments, violations, &mut unquoted);
+        if !repaired_any {
+            return Err(report(validator, &arguments));
+        }
+        passes += 1;
+    }
+    Ok(arguments)
+}
+
+/// A value that the schema objects to.
+struct Violation {
+    /// The JSON Pointer to the value.
+    pointer: String,
+    is_about_type: bool,
+}
+
+fn violations(validator: &Validator, arguments: &Value) -> Vec<Violation> {
+    let errors = validator.iter_errors(arguments).take(MAX_REPAIRS_PER_PASS);
+    let violations = errors.map(|error| Violation {
+        pointer: error.instance_path().to_string(),
+        is_about_type: is_about_type(&error),
+    });
+    violations.collect()
 }
 
 fn is_about_type(error: &ValidationError<'_>) -> bool {
     matches!(error.kind(), Kind::Type { .. } | Kind::AnyOf { .. } | Kind::OneOfNotValid { .. })
 }
 
-fn unset(root: &mut Value, pointer: &str) -> bool {
-    let blank = root.pointer(pointer).is_some_and(|value| value.is_null() || value == "");
-    let Some((parent, key)) = pointer.rsplit_once('/').filter(|_| blank) else { return false };
-    let parent = root.pointer_mut(parent).and_then(Value::as_object_mut);
-    parent.and_then(|map| map.shift_remove(&key.replace("~1", "/").replace("~0", "~"))).is_some()
+/// Tries to repair each violation, and returns whether anything changed. `unquoted` holds the
+/// pointers at which unquoting has been tried, so that it is tried only once at each.
+fn repair_pass(
+    arguments: &mut Value,
+    violations: Vec<Violation>,
+    unquoted: &mut HashSet<String>,
+) -> bool {
+    let mut repaired_any = false;
+    for Violation { pointer, is_about_type } in violations {
+        let removed = remove_if_blank(arguments, &pointer);
+        if removed {
+            repaired_any = true;
+        } else if is_about_type && !unquoted.contains(&pointer) {
+            repaired_any |= unquote(arguments, &pointer);
+            unquoted.insert(pointer);
+        }
+    }
+    repaired_any
 }
 
+/// Removes the field at `pointer` if it is `""` or `null`, and returns whether it did.
+fn remove_if_blank(root: &mut Value, pointer: &str) -> bool {
+    let is_blank = root.pointer(pointer).is_some_and(|value| value.is_null() || value == "");
+    if !is_blank {
+        return false;
+    }
+    let Some((parent, escaped_key)) = pointer.rsplit_once('/') else { return false };
+    let Some(Value::Object(fields)) = root.pointer_mut(parent) else { return false };
+    // A JSON Pointer writes `/` as `~1`, and `~` as `~0`.
+    let key = escaped_key.replace("~1", "/").replace("~0", "~");
+    fields.shift_remove(&key).is_some()
+}
+
+/// Replaces the string at `pointer` with the JSON that it holds, and returns whether it did.
 fn unquote(root: &mut Value, pointer: &str) -> bool {
-    let Some(slot) = root.pointer_mut(pointer) else { return false };
-    let parsed = slot.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
-    parsed
-        .filter(|parsed| !parsed.is_string() && !parsed.is_null())
-        .map(|parsed| *slot = parsed)
-        .is_some()
+    let Some(value) = root.pointer_mut(pointer) else { return false };
+    let Some(text) = value.as_str() else { return false };
+    let Ok(parsed) = serde_json::from_str::<Value>(text) else { return false };
+    if parsed.is_string() || parsed.is_null() {
+        return false;
+    }
+    *value = parsed;
+    true
 }
 
-fn report(validator: &Validator, value: &Value) -> InvalidArguments {
-    let faults = validator.iter_errors(value).take(MAX_REPORTED).map(|error| {
-        let field = error.instance_path().as_str().trim_start_matches('/').replace('/', ".");
-        let fault = match (error.kind(), value.as_object()) {
-            // A schema with no properties refuses an argument without naming it.
-            (Kind::FalseSchema, Some(map)) if field.is_empty() => {
-                format!("unexpected {}", map.keys().cloned().collect::<Vec<_>>().join(", "))
-            }
-            _ if field.is_empty() => error.masked().to_string(),
-            _ => format!("{field}: {}", error.masked()),
-        };
-        clean_name(&fault, 300)
-    });
-    InvalidArguments(faults.collect::<Vec<_>>().join("; "))
+fn report(validator: &Validator, arguments: &Value) -> InvalidArguments {
+    let mut messages = Vec::new();
+    for error in validator.iter_errors(arguments).take(MAX_REPORTED_ERRORS) {
+        messages.push(clean_name(&describe(&error, arguments), MAX_ERROR_CHARS));
+    }
+    InvalidArguments(messages.join("; "))
+}
+
+/// Says which field is wrong and why, with its value masked.
+fn describe(error: &ValidationError<'_>, arguments: &Value) -> String {
+    let field = error.instance_path().as_str().trim_start_matches('/').replace('/', ".");
+    if !field.is_empty() {
+        return format!("{field}: {}", error.masked());
+    }
+    // A schema with no properties refuses an argument without naming it.
+    if matches!(error.kind(), Kind::FalseSchema)
+        && let Some(fields) = arguments.as_object()
+    {
+        let names: Vec<&str> = fields.keys().map(String::as_str).collect();
+        return format!("unexpected {}", names.join(", "));
+    }
+    error.masked().to_string()
 }
 
 #[cfg(test)]
@@ -121,7 +180,8 @@ mod tests {
     use super::*;
 
     fn check(schema: &InputSchema, arguments: &Value) -> Result<Value, String> {
-        schema.check(arguments.as_object().unwrap().clone()).map(Value::Object).map_err(|e| e.0)
+        let arguments = arguments.as_object().unwrap().clone();
+        schema.check(arguments).map(Value::Object).map_err(|invalid| invalid.0)
     }
 
     #[test]
@@ -144,11 +204,13 @@ mod tests {
             (json!({"limit": "hunter2"}), Err("limit")),
             (json!({"extra": null}), Err("extra")),
         ] {
-            match (check(&schema, &given), expected) {
-                (Err(message), Err(field)) => {
+            let checked = check(&schema, &given);
+            match expected {
+                Ok(repaired) => assert_eq!(checked, Ok(repaired)),
+                Err(field) => {
+                    let message = checked.unwrap_err();
                     assert!(message.contains(field) && !message.contains("hunter2"), "{message}");
                 }
-                (checked, expected) => assert_eq!(checked, expected.map_err(str::to_owned)),
             }
         }
         let none = InputSchema::strict(json!({}), &[]);

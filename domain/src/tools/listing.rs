@@ -10,7 +10,9 @@ use crate::{
     text::{clean_description, clean_json, clean_name, clip},
 };
 
-const MAX_DESCRIPTION: usize = 4000;
+const MAX_NAME_CHARS: usize = 128;
+const MAX_DESCRIPTION_CHARS: usize = 4000;
+const MAX_VERSION_CHARS: usize = 64;
 
 /// A tool as its upstream describes it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,17 +24,18 @@ pub struct Definition {
     pub annotations: Value,
 }
 
+/// An upstream's tool, with all its text cleaned so that a model may read it.
 #[derive(Debug)]
 pub struct Tool {
     /// The cleaned name within its integration.
     pub name: String,
-    /// The name to call it by.
+    /// The name as the upstream gave it, by which the tool is called there.
     pub upstream_name: String,
     pub description: String,
     pub schema: InputSchema,
     pub read_only: bool,
     annotations: Value,
-    /// Of [`Tool::definition`].
+    /// The digest of [`Tool::definition`].
     pub digest: Digest,
 }
 
@@ -41,7 +44,7 @@ impl Tool {
         let mut tool = Self {
             name,
             upstream_name: given.name,
-            description: clean_description(clip(&given.description, MAX_DESCRIPTION)),
+            description: clean_description(clip(&given.description, MAX_DESCRIPTION_CHARS)),
             schema: InputSchema::new(clean_json(given.input_schema, clean_description)),
             read_only: given.read_only,
             annotations: clean_json(given.annotations, clean_description),
@@ -51,36 +54,45 @@ impl Tool {
         tool
     }
 
-    /// Everything about it that could steer a model or a guard.
+    /// Everything about the tool that could steer a model or a guard.
     pub fn definition(&self) -> Value {
-        json!({"description": self.description, "readOnly": self.read_only, "annotations": self.annotations, "inputSchema": self.schema.json()})
+        json!({
+            "description": self.description,
+            "readOnly": self.read_only,
+            "annotations": self.annotations,
+            "inputSchema": self.schema.json(),
+        })
     }
 }
 
+/// The tools of one integration, in the order of their names.
 #[derive(Debug)]
 pub struct Listing {
     pub integration: String,
     pub version: String,
-    /// Equal for listings of equal tools, whichever user or connection they came through.
+    /// Listings of equal tools have equal digests, whichever user or connection they came through.
     pub digest: Digest,
     tools: BTreeMap<String, Arc<Tool>>,
 }
 
 impl Listing {
-    /// Of two tools with one name the first stays, so a look-alike cannot replace it.
+    /// Cleans an upstream's definitions. Of two tools with one cleaned name the first stays, so a
+    /// look-alike cannot replace it.
     pub fn new(integration: &str, version: &str, definitions: Vec<Definition>) -> Self {
         let mut tools = BTreeMap::new();
         for definition in definitions {
-            let name = clean_name(&definition.name, 128);
+            let name = clean_name(&definition.name, MAX_NAME_CHARS);
             if !name.is_empty() {
                 tools.entry(name.clone()).or_insert_with(|| Arc::new(Tool::new(name, definition)));
             }
         }
         let digests: Vec<_> = tools.iter().map(|(name, tool)| (name, &tool.digest)).collect();
         let digest = Digest::of(json!([integration, digests]).to_string());
-        Self { integration: integration.into(), version: clean_name(version, 64), digest, tools }
+        let version = clean_name(version, MAX_VERSION_CHARS);
+        Self { integration: integration.into(), version, digest, tools }
     }
 
+    /// The tool with this cleaned name.
     pub fn get(&self, name: &str) -> Option<&Arc<Tool>> {
         self.tools.get(name)
     }
@@ -89,6 +101,7 @@ impl Listing {
         self.tools.values()
     }
 
+    /// The name by which a model knows the tool: `<integration>_<tool>`.
     pub fn full_name(&self, tool: &Tool) -> String {
         format!("{}_{}", self.integration, tool.name)
     }

@@ -1,6 +1,6 @@
 //! The tools that an endpoint lists.
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -12,6 +12,7 @@ use crate::{
     tools::Definition,
 };
 
+/// What calling a tool does, which decides the access that it needs and the hints that it lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Reads,
@@ -22,6 +23,7 @@ pub enum Effect {
     Any,
 }
 
+/// One of Postern's own tools.
 #[derive(Debug)]
 pub struct ToolSpec {
     pub name: &'static str,
@@ -29,19 +31,20 @@ pub struct ToolSpec {
     pub description: &'static str,
     pub effect: Effect,
     pub input: InputSchema,
+    /// The JSON Schema of the tool's result, if it declares one.
     pub output: Option<Value>,
 }
 
 impl ToolSpec {
-    /// What the tool itself needs. One that runs other tools leaves the question to them.
+    /// The access that the tool itself needs. One that runs other tools leaves that to them.
     pub fn needs(&self) -> Access {
-        if matches!(self.effect, Effect::Starts | Effect::Stops) {
-            Access::Write
-        } else {
-            Access::Read
+        match self.effect {
+            Effect::Starts | Effect::Stops => Access::Write,
+            Effect::Reads | Effect::Any => Access::Read,
         }
     }
 
+    /// Whether to challenge the caller to authorize again with a wider scope (OAuth's "step-up").
     /// With writes off there is no wider grant to ask for.
     pub fn calls_for_step_up(&self, caller: &Caller, settings: &Settings) -> bool {
         settings.writes_enabled && !caller.may(self.needs())
@@ -52,15 +55,13 @@ impl ToolSpec {
         &self,
         checked: JsonObject,
     ) -> Result<T, InvalidArguments> {
-        // JSON Schema takes `5.0` for an integer, and serde does not.
-        let whole = |value: Value| match value.as_f64() {
-            Some(number) if value.is_f64() && number.fract() == 0.0 => (number as i64).into(),
-            _ => value,
-        };
-        let arguments = checked.into_iter().map(|(key, value)| (key, whole(value))).collect();
-        Self::read(Value::from_iter([("name", Value::from(self.name)), ("arguments", arguments)]))
+        let arguments: Value =
+            checked.into_iter().map(|(key, value)| (key, whole_float_to_integer(value))).collect();
+        let call = Value::from_iter([("name", Value::from(self.name)), ("arguments", arguments)]);
+        Self::read(call)
     }
 
+    /// Reads checked arguments as a `T`.
     pub(crate) fn read<T: DeserializeOwned>(checked: Value) -> Result<T, InvalidArguments> {
         serde_json::from_value(checked).map_err(|error| InvalidArguments(error.to_string()))
     }
@@ -97,17 +98,28 @@ impl ToolSpec {
     }
 }
 
-/// An output schema with none of the keywords that make some clients drop a tool.
+/// JSON Schema takes `5.0` for an integer, and serde does not.
+fn whole_float_to_integer(value: Value) -> Value {
+    match value.as_f64() {
+        Some(number) if value.is_f64() && number.fract() == 0.0 => Value::from(number as i64),
+        _ => value,
+    }
+}
+
+/// The output schema of `T`, with none of the keywords that make some clients drop a tool.
 pub fn schema_of<T: JsonSchema>() -> Value {
-    let plain = schemars::transform::RecursiveTransform(|schema: &mut schemars::Schema| {
-        schema.remove("title");
-        schema.remove("description");
-        if schema.get("format").is_some_and(|format| format != "uuid" && format != "date-time") {
-            schema.remove("format");
-        }
-    });
-    let mut settings =
-        schemars::generate::SchemaSettings::draft2020_12().for_serialize().with_transform(plain);
-    (settings.inline_subschemas, settings.meta_schema) = (true, None);
+    let mut settings = SchemaSettings::draft2020_12()
+        .for_serialize()
+        .with_transform(RecursiveTransform(remove_unportable_keywords));
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
     settings.into_generator().into_root_schema_for::<T>().into()
+}
+
+fn remove_unportable_keywords(schema: &mut Schema) {
+    schema.remove("title");
+    schema.remove("description");
+    if schema.get("format").is_some_and(|format| format != "uuid" && format != "date-time") {
+        schema.remove("format");
+    }
 }

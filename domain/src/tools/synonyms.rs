@@ -1,6 +1,6 @@
 //! Other words for the words of a search.
 
-/// What people say, and what APIs call it.
+/// Each row has words that people say, parted by spaces, and then the phrases that APIs use.
 const SYNONYMS: [(&str, &[&str]); 22] = [
     ("pr prs", &["pull request"]),
     ("repo repos", &["repository"]),
@@ -26,9 +26,14 @@ const SYNONYMS: [(&str, &[&str]); 22] = [
     ("my", &["authenticated user"]),
 ];
 
+/// The phrases that an API may use for this lowercase word.
 pub(super) fn of(word: &str) -> impl Iterator<Item = &'static str> {
     SYNONYMS
         .iter()
-        .filter(move |(said, _)| said.split(' ').any(|said| said == word))
-        .flat_map(|(_, meant)| meant.iter().copied())
+        .filter(move |(everyday_words, _)| is_among(word, everyday_words))
+        .flat_map(|(_, api_phrases)| api_phrases.iter().copied())
+}
+
+fn is_among(word: &str, spaced_words: &str) -> bool {
+    spaced_words.split(' ').any(|listed| listed == word)
 }
