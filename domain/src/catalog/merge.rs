@@ -1,6 +1,9 @@
 //! Applying a file to the stored catalog.
 
-use super::{Catalog, Entry, Fault};
+use super::{
+    Catalog, Problem,
+    validation::{Entry, require},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChangeKind {
@@ -14,16 +17,6 @@ pub struct Change {
     pub kind: ChangeKind,
     pub table: &'static str,
     pub name: String,
-}
-
-/// A mistake in the file, placed so that its line can be found.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{table} `{name}`: {}", fault.message)]
-pub struct Problem {
-    pub table: &'static str,
-    pub index: usize,
-    pub name: String,
-    pub fault: Fault,
 }
 
 impl std::fmt::Display for Change {
@@ -85,7 +78,7 @@ fn merge<E: Entry>(stored: &[E], file: &[E], prune: bool, changes: &mut Vec<Chan
 fn check<E: Entry>(file: &[E], merged: &Catalog) -> Result<(), Problem> {
     let mut seen = std::collections::HashSet::new();
     file.iter().enumerate().try_for_each(|(index, entry)| {
-        super::require(seen.insert(entry.identity()), E::KEY, "it is declared twice")
+        require(seen.insert(entry.identity()), E::KEY, "it is declared twice")
             .and_then(|()| entry.check(merged))
             .map_err(|fault| Problem { table: E::TABLE, index, name: entry.identity(), fault })
     })

@@ -4,10 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Catalog, Checked, Entry, Fault, Name, Sandbox, require};
-use crate::{id::TemplateId, tools::InputSchema};
-
-const MAX_STEPS: usize = 50;
+use super::{Name, Sandbox};
+use crate::id::TemplateId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -51,7 +49,7 @@ pub struct Step {
     agent: Option<String>,
     shell: Option<String>,
     human: Option<String>,
-    deliver: Option<Delivery>,
+    pub(super) deliver: Option<Delivery>,
     /// Put before the task in an agent's prompt.
     prompt: Option<String>,
     sandbox: Option<Sandbox>,
@@ -112,71 +110,5 @@ impl Step {
             (None, None, None, Some(delivery)) => Ok(Action::Deliver(delivery)),
             _ => Err("give exactly one of `agent`, `shell`, `human` and `deliver`"),
         }
-    }
-
-    fn check(&self, earlier: &[Self], within: &Catalog) -> Result<(), &'static str> {
-        check_timeout(self.timeout_seconds)?;
-        if earlier.iter().any(|step| step.id == self.id) {
-            return Err("an earlier step has this id");
-        }
-        if self.deliver.is_some() && earlier.iter().any(|step| step.deliver.is_some()) {
-            return Err("a template delivers once");
-        }
-        let known = |reference| {
-            let owners = within.organizations.iter().map(|own| Some(own.name.as_str()));
-            owners.chain([None]).any(|owner| within.agent(reference, owner).is_some())
-        };
-        match self.action()? {
-            Action::Agent { reference, .. } if !known(reference) => {
-                Err("no [[agent]] has this key")
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-pub(super) fn check_timeout(seconds: Option<u32>) -> Result<(), &'static str> {
-    let timely = seconds.is_none_or(|seconds| (1..=2_592_000).contains(&seconds));
-    timely.then_some(()).ok_or("`timeout_seconds` must be 1 to 2592000 (30 days)")
-}
-
-impl Entry for Template {
-    const TABLE: &str = "template";
-
-    fn identity(&self) -> String {
-        self.name.clone()
-    }
-
-    fn check(&self, within: &Catalog) -> Checked {
-        let named = !self.name.trim().is_empty() && !self.name.contains('\0');
-        require(named, "name", "a template needs a name")?;
-        require(
-            (1..=MAX_STEPS).contains(&self.steps.len()),
-            "steps",
-            "a template has 1 to 50 steps",
-        )?;
-        for (index, step) in self.steps.iter().enumerate() {
-            let checked = step.check(&self.steps[..index], within);
-            checked.map_err(|why| Fault {
-                item: Some(index),
-                ..Fault::at("steps", format!("step `{}`: {why}", step.id))
-            })?;
-        }
-        let rival = within.templates.iter().find(|other| other.default && other.name != self.name);
-        if let Some(rival) = rival.filter(|_| self.default) {
-            let why =
-                format!("`{}` is the default too; change it, or apply with --prune", rival.name);
-            return Err(Fault::at("default", why));
-        }
-        let known = |name: &String| within.repositories.iter().any(|known| known.name == *name);
-        let placed = self.repository.as_ref().is_none_or(known);
-        require(placed, "repository", "no [[repository]] has this name")?;
-        let usable = self.input_schema.iter().all(|s| InputSchema::new(s.clone()).is_usable());
-        require(
-            usable,
-            "input_schema",
-            "`input_schema` is not a valid, self-contained JSON Schema",
-        )?;
-        within.check_teams("teams", self.teams.iter().flatten())
     }
 }

@@ -1,0 +1,11 @@
+//! The checks that each entry of a file must pass before the file is applied.
+
+mod agent;
+mod auth;
+mod entry;
+mod integration;
+mod repository;
+mod template;
+
+pub(super) use entry::{Entry, require};
+pub use entry::{Fault, Problem};
