@@ -13,7 +13,7 @@ use postern_domain::{
 };
 use serde_json::{Value, json};
 
-use crate::{Mistake, without_value};
+use crate::mistake::{Mistake, without_value};
 
 /// Returns the catalog, and the offset of each of its integrations.
 pub(crate) fn parse(text: &str, folder: &Path) -> Result<(Catalog, Vec<usize>), Mistake> {

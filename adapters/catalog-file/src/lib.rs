@@ -3,27 +3,15 @@
 //! This crate imports `domain` and its parsers. An error repeats no value, which may be a secret.
 
 mod client_json;
+mod mistake;
 mod toml_catalog;
 
 use std::path::Path;
 
+pub use mistake::Mistake;
 use postern_domain::catalog::{Catalog, Problem};
 
 pub const MAX_FILE_BYTES: u64 = 4 << 20;
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{line}: {message}")]
-pub struct Mistake {
-    pub line: usize,
-    pub message: String,
-}
-
-impl Mistake {
-    fn at(text: &str, offset: usize, message: impl Into<String>) -> Self {
-        let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-        Self { line, message: message.into() }
-    }
-}
 
 #[derive(Debug)]
 pub struct CatalogFile {
@@ -71,14 +59,6 @@ impl CatalogFile {
             None => toml_catalog::locate(&self.text, problem),
         };
         Mistake::at(&self.text, offset.unwrap_or(0), problem.to_string())
-    }
-}
-
-/// serde's message without the value that it quotes.
-fn without_value(message: &str) -> String {
-    match message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid ")) {
-        Some((_, expected)) => format!("expected {expected}"),
-        None => message.into(),
     }
 }
 

@@ -3,7 +3,7 @@
 use postern_domain::catalog::{Catalog, Problem};
 use toml::de::DeTable;
 
-use crate::{Mistake, without_value};
+use crate::mistake::{Mistake, without_value};
 
 pub(crate) fn parse(text: &str) -> Result<Catalog, Mistake> {
     toml::from_str(text).map_err(|error| {
