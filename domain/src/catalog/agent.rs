@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Interpolated, Name};
 
+/// How an agent's command or a shell step is isolated from the machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Sandbox {
@@ -17,7 +18,7 @@ pub enum Sandbox {
     None,
 }
 
-/// US dollars for a million tokens.
+/// What a model's tokens cost, in US dollars for a million.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Prices {
@@ -25,6 +26,7 @@ pub struct Prices {
     pub output: f64,
 }
 
+/// A command that does a run's work, known by its key and version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Agent {
@@ -34,7 +36,7 @@ pub struct Agent {
     pub name: Option<String>,
     #[serde(default)]
     pub description: String,
-    /// Overrides the agent of the same key for this organization's repositories.
+    /// If set, this agent overrides that of the same key for the organization's repositories.
     pub organization: Option<Name>,
     pub command: Vec<Interpolated>,
     #[serde(default)]
@@ -45,7 +47,7 @@ pub struct Agent {
     #[serde(default)]
     pub mounts: Vec<PathBuf>,
     pub timeout_seconds: Option<u32>,
-    /// For an agent that reports its tokens but not their cost.
+    /// The prices to apply if the agent reports its tokens but not their cost.
     pub usd_per_million_tokens: Option<Prices>,
 }
 
@@ -54,7 +56,14 @@ fn first_version() -> u32 {
 }
 
 impl Agent {
+    /// An agent that belongs to no organization is available to all of them.
+    pub(super) fn is_available_to(&self, organization: Option<&str>) -> bool {
+        self.organization.as_ref().is_none_or(|owner| Some(owner.as_str()) == organization)
+    }
+
     pub(super) fn anchor(&mut self, folder: &Path) {
-        self.mounts.iter_mut().for_each(|mount| *mount = folder.join(&mount));
+        for mount in &mut self.mounts {
+            *mount = folder.join(mount.as_path());
+        }
     }
 }

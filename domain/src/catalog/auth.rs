@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+/// The kind of account that each user connects at an integration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Auth {
@@ -13,7 +14,8 @@ pub enum Auth {
     ApiKey,
 }
 
-/// What is left out is discovered from the MCP server.
+/// An integration's OAuth endpoints and options. What is left out is discovered from the MCP
+/// server.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct OAuthSetup {
@@ -29,15 +31,17 @@ pub struct OAuthSetup {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TokenAuth {
+    /// In the form, as `client_secret`.
     Post,
+    /// In the `Authorization` header, by HTTP Basic authentication.
     Basic,
 }
 
+/// How a user's API key is sent to an integration.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ApiKeySetup {
     pub header: String,
-    /// `Bearer ` in `Authorization`, and nothing in any other header, unless it is given.
     pub prefix: Option<String>,
     /// Tells people where to make a key.
     pub help: String,
@@ -50,8 +54,12 @@ impl Default for ApiKeySetup {
 }
 
 impl ApiKeySetup {
+    /// What precedes the key in its header. Unless the catalog says otherwise, that is `Bearer `
+    /// in `Authorization`, and nothing in any other header.
     pub fn prefix(&self) -> &str {
-        let usual = if self.header.eq_ignore_ascii_case("authorization") { "Bearer " } else { "" };
-        self.prefix.as_deref().unwrap_or(usual)
+        if let Some(prefix) = &self.prefix {
+            return prefix;
+        }
+        if self.header.eq_ignore_ascii_case("authorization") { "Bearer " } else { "" }
     }
 }

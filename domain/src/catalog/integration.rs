@@ -13,6 +13,8 @@ use crate::{
     tools::{FieldPath, browser},
 };
 
+/// An `[[integration]]` as the operator wrote it. `docs/catalog.md` explains each key, and
+/// [`Integration::target`] fills in the variables.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Integration {
@@ -46,13 +48,16 @@ pub struct Integration {
     pub tools: BTreeMap<String, ToolRule>,
 }
 
+/// The operator's rule for one tool of an integration.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ToolRule {
     pub access: Option<ToolAccess>,
+    /// If set, the only fields of a result that reach the caller.
     pub output: Option<Vec<FieldPath>>,
 }
 
+/// Whether a tool counts as a read or as a write, or may not be called at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolAccess {
@@ -61,23 +66,29 @@ pub enum ToolAccess {
     Deny,
 }
 
+/// Where an integration's tools come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source<'a> {
+    /// A command that is an MCP server on its standard input and output.
     Stdio(&'a [Interpolated]),
+    /// The URL of an MCP server.
     Http(&'a Interpolated),
+    /// The URL or path of a REST API's description.
     OpenApi(&'a str),
+    /// The built-in browser.
     Browser,
 }
 
 impl Integration {
-    /// `None` unless exactly one source is declared.
+    /// Where the tools come from, or `None` unless exactly one source is declared.
     pub fn source(&self) -> Option<Source<'_>> {
-        match (&self.command, &self.url, &self.openapi, self.name.as_str() == browser::INTEGRATION)
-        {
-            (Some(command), None, None, false) => Some(Source::Stdio(command)),
-            (None, Some(url), None, false) => Some(Source::Http(url)),
-            (None, None, Some(description), false) => Some(Source::OpenApi(description)),
-            (None, None, None, true) => Some(Source::Browser),
+        let is_browser = self.name.as_str() == browser::INTEGRATION;
+        match (&self.command, &self.url, &self.openapi) {
+            (None, None, None) if is_browser => Some(Source::Browser),
+            _ if is_browser => None,
+            (Some(command), None, None) => Some(Source::Stdio(command)),
+            (None, Some(url), None) => Some(Source::Http(url)),
+            (None, None, Some(description)) => Some(Source::OpenApi(description)),
             _ => None,
         }
     }
@@ -87,24 +98,31 @@ impl Integration {
         self.auth.is_some_and(|auth| auth != Auth::None)
     }
 
-    /// An MCP server lists its tools only to someone who has signed in there.
+    /// Whether each user has their own list of its tools. An MCP server that needs an account
+    /// lists them only to someone who has signed in there.
     pub fn lists_for_each_user(&self) -> bool {
         self.is_personal() && self.url.is_some()
     }
 
+    /// Whether a tool is held back when its definition changes.
     pub fn is_pinned(&self) -> bool {
         self.pin != Some(false) && self.source() != Some(Source::Browser)
     }
 
-    /// The description's path, unless it is a URL.
+    /// The path of the OpenAPI description, or `None` if there is none or it is at a URL.
     pub fn openapi_file(&self) -> Option<&str> {
-        self.openapi.as_deref().filter(|place| !place.contains("://") && !place.starts_with("${"))
+        let location = self.openapi.as_deref()?;
+        let is_url = location.contains("://") || location.starts_with("${");
+        if is_url { None } else { Some(location) }
     }
 
     pub(super) fn anchor(&mut self, folder: &Path) {
         if self.command.is_some() {
-            self.cwd =
-                Some(self.cwd.as_ref().map_or_else(|| folder.into(), |cwd| folder.join(cwd)));
+            let cwd = match &self.cwd {
+                Some(cwd) => folder.join(cwd),
+                None => folder.to_path_buf(),
+            };
+            self.cwd = Some(cwd);
         }
         if let Some(file) = self.openapi_file() {
             self.openapi = Some(folder.join(file).to_string_lossy().into());

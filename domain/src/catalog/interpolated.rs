@@ -17,13 +17,14 @@ impl Interpolated {
     }
 }
 
-/// It may hold a literal secret.
+/// Hides the text, which may hold a literal secret.
 impl std::fmt::Debug for Interpolated {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Interpolated(…)")
     }
 }
 
+/// The name of a variable that has neither a value nor a default.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the variable {0} is not set in the server's environment")]
 pub struct UnsetVariable(pub String);
@@ -35,58 +36,105 @@ pub struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
+    /// `lookup` gives the value of an environment variable.
     pub fn new(lookup: &'a dyn Fn(&str) -> Option<String>) -> Self {
         Self { lookup, secrets: Vec::new() }
     }
 
+    /// Fills in the variables of `text`. Each value from the environment is remembered as a secret.
     pub fn resolve(&mut self, text: &Interpolated) -> Result<Secret, UnsetVariable> {
-        let (mut out, mut rest) = (String::new(), text.0.as_str());
+        let mut resolved = String::new();
+        let mut rest = text.0.as_str();
         while let Some((before, after)) = rest.split_once("${") {
-            let escaped = before.strip_suffix('$');
-            out += escaped.unwrap_or(before);
-            match variable(after).filter(|_| escaped.is_none()) {
-                Some((name, default, tail)) => {
-                    let set = (self.lookup)(name).filter(|v| default.is_none() || !v.is_empty());
-                    self.secrets.extend(set.clone().map(Secret::new));
-                    out += set.as_deref().or(default).ok_or_else(|| UnsetVariable(name.into()))?;
-                    rest = tail;
-                }
-                None => (out, rest) = (out + "${", after),
+            if let Some(before_escape) = before.strip_suffix('$') {
+                resolved.push_str(before_escape);
+                resolved.push_str("${");
+                rest = after;
+            } else if let Some(variable) = Variable::parse(after) {
+                resolved.push_str(before);
+                resolved.push_str(&self.value_of(&variable)?);
+                rest = variable.text_after;
+            } else {
+                resolved.push_str(before);
+                resolved.push_str("${");
+                rest = after;
             }
         }
-        Ok(Secret::new(out + rest))
+        resolved.push_str(rest);
+        Ok(Secret::new(resolved))
+    }
+
+    fn value_of(&mut self, variable: &Variable<'_>) -> Result<String, UnsetVariable> {
+        let value = (self.lookup)(variable.name);
+        let is_unset_or_empty = value.as_deref().is_none_or(str::is_empty);
+        if is_unset_or_empty && let Some(default) = variable.default {
+            return Ok(default.to_owned());
+        }
+        let value = value.ok_or_else(|| UnsetVariable(variable.name.into()))?;
+        self.secrets.push(Secret::new(value.clone()));
+        Ok(value)
     }
 
     pub fn resolve_all(&mut self, texts: &[Interpolated]) -> Result<Vec<Secret>, UnsetVariable> {
         texts.iter().map(|text| self.resolve(text)).collect()
     }
 
-    /// For headers and variables, where even a literal value is taken to be a secret.
+    pub(super) fn resolve_optional(
+        &mut self,
+        text: Option<&Interpolated>,
+    ) -> Result<Option<Secret>, UnsetVariable> {
+        text.map(|text| self.resolve(text)).transpose()
+    }
+
+    /// Resolves headers or environment variables, where even a literal value is taken to be a
+    /// secret.
     pub fn resolve_values(
         &mut self,
         map: &BTreeMap<String, Interpolated>,
     ) -> Result<Vec<(String, Secret)>, UnsetVariable> {
-        map.iter().map(|(key, text)| Ok((key.clone(), self.resolve_secret(text)?))).collect()
+        let mut resolved = Vec::new();
+        for (name, text) in map {
+            let value = self.resolve_secret(text)?;
+            resolved.push((name.clone(), value));
+        }
+        Ok(resolved)
     }
 
+    /// Resolves `text`, and remembers the whole result as a secret too.
     pub fn resolve_secret(&mut self, text: &Interpolated) -> Result<Secret, UnsetVariable> {
         let value = self.resolve(text)?;
         self.secrets.extend(value.spellings());
         Ok(value)
     }
 
+    /// Everything that was remembered as a secret.
     pub fn into_secrets(self) -> Vec<Secret> {
         self.secrets
     }
 }
 
-/// Splits what follows `${` into a name, its default and the rest.
-fn variable(text: &str) -> Option<(&str, Option<&str>, &str)> {
-    let (inner, tail) = text.split_once('}')?;
-    let (name, default) = inner.split_once(":-").map_or((inner, None), |(n, d)| (n, Some(d)));
-    let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
-    is_name.then_some((name, default, tail))
+/// One `${NAME}` or `${NAME:-default}` in a text.
+struct Variable<'a> {
+    name: &'a str,
+    default: Option<&'a str>,
+    text_after: &'a str,
+}
+
+impl<'a> Variable<'a> {
+    /// Reads the text that follows a `${`, if that starts a variable.
+    fn parse(text: &'a str) -> Option<Self> {
+        let (inside, text_after) = text.split_once('}')?;
+        let variable = match inside.split_once(":-") {
+            Some((name, default)) => Self { name, default: Some(default), text_after },
+            None => Self { name: inside, default: None, text_after },
+        };
+        is_variable_name(variable.name).then_some(variable)
+    }
+}
+
+fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
 }
 
 #[cfg(test)]

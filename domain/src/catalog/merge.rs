@@ -1,10 +1,10 @@
 //! Applying a file to the stored catalog.
 
-use super::{
-    Catalog, Problem,
-    validation::{Entry, require},
-};
+use std::collections::{BTreeMap, HashSet};
 
+use super::{Catalog, Fault, Problem, Team, validation::Entry};
+
+/// What applying a file did to an entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChangeKind {
     Added,
@@ -12,6 +12,7 @@ pub enum ChangeKind {
     Removed,
 }
 
+/// One entry that applying a file added, changed or removed.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Change {
     pub kind: ChangeKind,
@@ -31,12 +32,11 @@ impl std::fmt::Display for Change {
 }
 
 impl Catalog {
-    /// Entries of `file` replace those of the same name. The rest stay, unless `prune` is set.
+    /// Returns the catalog that results from applying `file`, and what changed. Entries of `file`
+    /// replace those of the same name. The rest stay, unless `prune` is set.
     pub fn apply(&self, file: &Self, prune: bool) -> Result<(Self, Vec<Change>), Problem> {
-        let (mut changes, mut teams) = (Vec::new(), file.teams.clone());
-        for team in teams.iter_mut().filter(|team| team.members.is_none()) {
-            team.members = self.team(&team.slug).and_then(|stored| stored.members.clone());
-        }
+        let teams = self.with_stored_members(&file.teams);
+        let mut changes = Vec::new();
         let merged = Self {
             organizations: merge(&self.organizations, &file.organizations, prune, &mut changes),
             teams: merge(&self.teams, &teams, prune, &mut changes),
@@ -53,35 +53,52 @@ impl Catalog {
         check(&file.templates, &merged)?;
         Ok((merged, changes))
     }
+
+    /// Copies a file's teams. One that lists no `members` keeps those that admins have chosen.
+    fn with_stored_members(&self, teams: &[Team]) -> Vec<Team> {
+        let mut teams = teams.to_vec();
+        for team in &mut teams {
+            if team.members.is_none() {
+                team.members = self.team(&team.slug).and_then(|stored| stored.members.clone());
+            }
+        }
+        teams
+    }
 }
 
+/// Merges one table of a file into the stored one, and adds what changed to `changes`.
 fn merge<E: Entry>(stored: &[E], file: &[E], prune: bool, changes: &mut Vec<Change>) -> Vec<E> {
-    let mut note = |kind, name| changes.push(Change { kind, table: E::TABLE, name });
-    let mut merged: std::collections::BTreeMap<_, _> =
+    let mut merged: BTreeMap<_, _> =
         stored.iter().map(|entry| (entry.identity(), entry.clone())).collect();
     for entry in file {
-        match merged.insert(entry.identity(), entry.clone()) {
-            None => note(ChangeKind::Added, entry.identity()),
-            Some(old) if old != *entry => note(ChangeKind::Changed, entry.identity()),
-            Some(_) => {}
-        }
+        let replaced = merged.insert(entry.identity(), entry.clone());
+        let kind = match replaced {
+            None => ChangeKind::Added,
+            Some(old) if old != *entry => ChangeKind::Changed,
+            Some(_) => continue,
+        };
+        changes.push(Change { kind, table: E::TABLE, name: entry.identity() });
     }
     if prune {
-        let named: std::collections::HashSet<_> = file.iter().map(E::identity).collect();
-        for (name, _) in merged.extract_if(.., |name, _| !named.contains(name)) {
-            note(ChangeKind::Removed, name);
+        let in_file: HashSet<_> = file.iter().map(E::identity).collect();
+        for (name, _) in merged.extract_if(.., |name, _| !in_file.contains(name)) {
+            changes.push(Change { kind: ChangeKind::Removed, table: E::TABLE, name });
         }
     }
     merged.into_values().collect()
 }
 
+/// Checks one table of a file. Its entries may refer to anything in the merged catalog.
 fn check<E: Entry>(file: &[E], merged: &Catalog) -> Result<(), Problem> {
-    let mut seen = std::collections::HashSet::new();
-    file.iter().enumerate().try_for_each(|(index, entry)| {
-        require(seen.insert(entry.identity()), E::KEY, "it is declared twice")
-            .and_then(|()| entry.check(merged))
-            .map_err(|fault| Problem { table: E::TABLE, index, name: entry.identity(), fault })
-    })
+    let mut seen = HashSet::new();
+    for (index, entry) in file.iter().enumerate() {
+        let is_first = seen.insert(entry.identity());
+        if !is_first {
+            return Err(entry.problem(index, Fault::at(E::KEY, "it is declared twice")));
+        }
+        entry.check(merged).map_err(|fault| entry.problem(index, fault))?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -137,7 +154,13 @@ mod tests {
             ("integration", json!({"name": "x", "url": "${U}", "proxy": true}), "proxy"),
             (
                 "integration",
-                json!({"name": "x", "url": "${U}", "base_url": "${U}", "proxy": true, "tools": {"t": {"output": []}}}),
+                json!({
+                    "name": "x",
+                    "url": "${U}",
+                    "base_url": "${U}",
+                    "proxy": true,
+                    "tools": {"t": {"output": []}},
+                }),
                 "proxy",
             ),
             ("repository", repository("widgets", "/srv/w"), "name"),
@@ -152,7 +175,8 @@ mod tests {
             ),
         ] {
             let problem = stored().apply(&catalog(json!({table: [entry]})), false).unwrap_err();
-            assert_eq!((problem.table, problem.fault.key), (table, key), "{problem}");
+            assert_eq!(problem.table, table, "{problem}");
+            assert_eq!(problem.fault.key, key, "{problem}");
         }
         let twice = catalog(json!({"team": [{"slug": "b"}, {"slug": "b"}]}));
         assert_eq!(stored().apply(&twice, false).unwrap_err().index, 1);
@@ -162,13 +186,17 @@ mod tests {
     fn members_that_an_admin_chose_outlast_a_file_that_names_none() {
         let file: Catalog =
             serde_json::from_str(r#"{"team": [{"slug": "a"}, {"slug": "b"}]}"#).unwrap();
-        let (ada, mut stored) = (crate::testing::user(), file.clone());
+        let ada = crate::testing::user();
+        let mut stored = file.clone();
         for (slugs, member) in
             [(&["a", "b"][..], [true, true]), (&["b"], [false, true]), (&[], [false, false])]
         {
             let slugs: Vec<_> = slugs.iter().map(|slug| slug.to_string()).collect();
-            stored = stored.apply(&stored.placing(&ada.email, &slugs).unwrap(), false).unwrap().0;
-            assert_eq!(stored.apply(&file, true).unwrap().1, []);
+            let placement = stored.placing(&ada.email, &slugs).unwrap();
+            let (placed, _) = stored.apply(&placement, false).unwrap();
+            stored = placed;
+            let (_, changes) = stored.apply(&file, true).unwrap();
+            assert_eq!(changes, []);
             assert!(file.teams.iter().map(|team| stored.is_member(&ada, &team.slug)).eq(member));
         }
         assert_eq!(stored.placing(&ada.email, &["c".into()]), Err("c".into()));

@@ -4,6 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::{id::RunId, text::clip};
 
+const MAX_NAME_LENGTH: usize = 64;
+const MAX_BRANCH_LENGTH: usize = 200;
+
+/// How many characters of the ticket, and of the run's id, go into the name of a work branch.
+const TICKET_CHARS: usize = 60;
+const RUN_ID_CHARS: usize = 8;
+
+/// Defines a string type whose text must pass `$is_valid`. Other text is refused with `$expected`.
 macro_rules! checked_text {
     ($(#[$doc:meta])* $name:ident, $is_valid:expr, $expected:literal) => {
         $(#[$doc])*
@@ -48,25 +56,27 @@ checked_text!(
 );
 
 fn is_name(text: &str) -> bool {
-    text.len() <= 64
+    text.len() <= MAX_NAME_LENGTH
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
 }
 
 fn is_branch(text: &str) -> bool {
-    let sound = |part: &str| {
-        !part.is_empty()
-            && !part.starts_with(['-', '.', '+'])
-            && !part.ends_with('.')
-            && !part.ends_with(".lock")
-    };
-    text.len() <= 200
+    text.len() <= MAX_BRANCH_LENGTH
         && !text.contains("..")
         && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"._+/-".contains(&b))
-        && text.split('/').all(sound)
+        && text.split('/').all(is_branch_segment)
+}
+
+fn is_branch_segment(segment: &str) -> bool {
+    !segment.is_empty()
+        && !segment.starts_with(['-', '.', '+'])
+        && !segment.ends_with('.')
+        && !segment.ends_with(".lock")
 }
 
 impl Name {
+    /// A name that is written in the source, and so is not checked.
     pub(super) fn fixed(name: &'static str) -> Self {
         Self(name.into())
     }
@@ -75,9 +85,9 @@ impl Name {
 impl BranchName {
     /// A work branch that no other run has.
     pub fn of_run(ticket: &str, run: RunId) -> Self {
-        let plain = ticket.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let ticket = ticket.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let id = run.0.simple().to_string();
-        let name = format!("{}-{}", clip(&plain, 60), clip(&id, 8));
+        let name = format!("{}-{}", clip(&ticket, TICKET_CHARS), clip(&id, RUN_ID_CHARS));
         Self(format!("postern/{}", name.trim_start_matches('-')))
     }
 
@@ -104,7 +114,8 @@ mod tests {
             ("a.lock", false, false),
             ("a b", false, false),
         ] {
-            assert_eq!((is_name(text), is_branch(text)), (name, branch), "{text}");
+            assert_eq!(is_name(text), name, "{text}");
+            assert_eq!(is_branch(text), branch, "{text}");
         }
     }
 }

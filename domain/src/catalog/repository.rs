@@ -8,14 +8,16 @@ use url::Url;
 use super::{BranchName, Interpolated, Name};
 use crate::id::RepositoryId;
 
+/// An owner of repositories, which pays for their runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Organization {
     pub name: Name,
-    /// No limit when absent.
+    /// What its runs may cost in a month. Without a budget there is no limit.
     pub monthly_budget_usd: Option<f64>,
 }
 
+/// The kind of service that hosts a repository, and takes its pull requests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Forge {
@@ -23,10 +25,11 @@ pub enum Forge {
     Gitea,
 }
 
+/// A git repository that runs work on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Repository {
-    /// `organization/repository`.
+    /// The full name, as `organization/repository`.
     pub name: String,
     pub url: String,
     #[serde(default = "BranchName::main")]
@@ -46,19 +49,22 @@ fn active() -> bool {
 }
 
 impl Repository {
+    /// An id that is derived from the name, and so is the same after each `apply`.
     pub fn id(&self) -> RepositoryId {
         crate::id::derived("repository", &self.name)
     }
 
-    /// The organization's name and the repository's own.
+    /// Splits the full name into the organization's name and the repository's own.
     pub fn names(&self) -> (&str, &str) {
         self.name.split_once('/').unwrap_or(("", &self.name))
     }
 
+    /// Whether `url` is a path on this machine.
     pub fn is_local(&self) -> bool {
         !self.url.contains(':')
     }
 
+    /// The parsed `url`, if it is on HTTP or HTTPS.
     pub fn web_url(&self) -> Option<Url> {
         Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
     }

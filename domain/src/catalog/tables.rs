@@ -1,10 +1,13 @@
 //! The catalog's tables, and how entries are looked up in them.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, Integration, Name, Organization, Repository, Template};
 use crate::access::{Email, User};
 
+/// Everything that an operator has declared, or the part of it that one file declares.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Catalog {
@@ -22,14 +25,21 @@ pub struct Catalog {
     pub templates: Vec<Template>,
 }
 
+/// A group of users, to which integrations, repositories and templates are opened.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Team {
     pub slug: Name,
     pub name: Option<String>,
-    /// They need not have signed in yet.
-    /// A file that leaves it out keeps the members that admins have chosen.
+    /// The members' addresses. They need not have signed in yet. A file that leaves this key out
+    /// keeps the members that admins have chosen.
     pub members: Option<Vec<Email>>,
+}
+
+impl Team {
+    fn has_member(&self, email: &Email) -> bool {
+        self.members.as_ref().is_some_and(|members| members.contains(email))
+    }
 }
 
 impl Catalog {
@@ -37,28 +47,36 @@ impl Catalog {
         self.teams.iter().find(|team| team.slug == *slug)
     }
 
+    /// Whether `user` is in the team that has this slug.
     pub fn is_member(&self, user: &User, slug: &Name) -> bool {
-        self.team(slug)
-            .is_some_and(|team| team.members.iter().flatten().any(|member| *member == user.email))
+        self.team(slug).is_some_and(|team| team.has_member(&user.email))
     }
 
-    /// A file whose application leaves `email` in exactly these teams. The error is a slug that names none.
+    /// Builds a file that, once applied, leaves `email` in exactly the teams of `slugs`. The error
+    /// is a slug that no team has.
     pub fn placing(&self, email: &Email, slugs: &[String]) -> Result<Self, String> {
-        if let Some(unknown) =
-            slugs.iter().find(|slug| self.teams.iter().all(|team| team.slug.as_str() != *slug))
-        {
-            return Err(unknown.clone());
-        }
-        let moved = |team: &Team| {
-            let mut members = team.members.clone().unwrap_or_default();
-            match (members.contains(email), slugs.iter().any(|slug| slug == team.slug.as_str())) {
-                (true, false) => members.retain(|member| member != email),
-                (false, true) => members.push(email.clone()),
-                _ => return None,
+        for slug in slugs {
+            let is_known = self.teams.iter().any(|team| team.slug.as_str() == slug.as_str());
+            if !is_known {
+                return Err(slug.clone());
             }
-            Some(Team { members: Some(members), ..team.clone() })
-        };
-        Ok(Self { teams: self.teams.iter().filter_map(moved).collect(), ..Self::default() })
+        }
+
+        let mut changed_teams = Vec::new();
+        for team in &self.teams {
+            let should_be_member = slugs.iter().any(|slug| slug == team.slug.as_str());
+            if team.has_member(email) == should_be_member {
+                continue;
+            }
+            let mut members = team.members.clone().unwrap_or_default();
+            if should_be_member {
+                members.push(email.clone());
+            } else {
+                members.retain(|member| member != email);
+            }
+            changed_teams.push(Team { members: Some(members), ..team.clone() });
+        }
+        Ok(Self { teams: changed_teams, ..Self::default() })
     }
 
     /// Whether a `teams` key admits the user. Without the key everyone is admitted.
@@ -66,11 +84,17 @@ impl Catalog {
         teams.is_none_or(|teams| teams.iter().any(|slug| self.is_member(user, slug)))
     }
 
-    /// Fixes what is relative to the file that declared it.
-    pub fn anchor(&mut self, folder: &std::path::Path) {
-        self.integrations.iter_mut().for_each(|integration| integration.anchor(folder));
-        self.repositories.iter_mut().for_each(|repository| repository.anchor(folder));
-        self.agents.iter_mut().for_each(|agent| agent.anchor(folder));
+    /// Resolves each relative path against `folder`, which holds the file that declared it.
+    pub fn anchor(&mut self, folder: &Path) {
+        for integration in &mut self.integrations {
+            integration.anchor(folder);
+        }
+        for repository in &mut self.repositories {
+            repository.anchor(folder);
+        }
+        for agent in &mut self.agents {
+            agent.anchor(folder);
+        }
     }
 
     /// Resolves `key` or `key@version`: the organization's own agent first, then the newest.
@@ -79,12 +103,12 @@ impl Catalog {
             Some((key, version)) => (key, Some(version.parse::<u32>().ok()?)),
             None => (reference, None),
         };
-        let fits = |agent: &&Agent| {
-            agent.key.as_str() == key
-                && version.is_none_or(|version| version == agent.version)
-                && agent.organization.as_ref().is_none_or(|own| Some(own.as_str()) == organization)
-        };
-        self.agents.iter().filter(fits).max_by_key(|a| (a.organization.is_some(), a.version))
+        self.agents
+            .iter()
+            .filter(|agent| agent.key.as_str() == key)
+            .filter(|agent| version.is_none_or(|version| version == agent.version))
+            .filter(|agent| agent.is_available_to(organization))
+            .max_by_key(|agent| (agent.organization.is_some(), agent.version))
     }
 }
 
@@ -110,7 +134,8 @@ mod tests {
             ("a@x", None, None),
             ("b", None, None),
         ] {
-            assert_eq!(catalog.agent(reference, organization).map(|a| a.version), version);
+            let agent = catalog.agent(reference, organization);
+            assert_eq!(agent.map(|agent| agent.version), version);
         }
     }
 }

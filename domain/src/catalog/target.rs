@@ -10,7 +10,13 @@ use super::{
 use crate::{address::Allowance, secret::Secret};
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 50;
+const DEFAULT_MAX_BROWSERS: u32 = 4;
+const DEFAULT_BROWSER_IDLE_SECONDS: u32 = 300;
 
+/// A header whose name holds one of these is taken to carry a credential.
+const CREDENTIAL_HEADER_HINTS: [&str; 5] = ["auth", "key", "token", "secret", "cookie"];
+
+/// An integration with its variables filled in: all that is needed to reach its upstream.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
     pub name: Name,
@@ -19,10 +25,11 @@ pub struct Target {
     pub headers: Vec<(String, Secret)>,
     pub personal: Option<Personal>,
     pub timeout: Duration,
-    /// To be kept out of whatever the upstream says about a failure.
+    /// The values to keep out of whatever the upstream says about a failure.
     pub secrets: Vec<Secret>,
 }
 
+/// How an upstream is reached.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Transport {
     Stdio {
@@ -30,25 +37,32 @@ pub enum Transport {
         env: Vec<(String, Secret)>,
         cwd: Option<PathBuf>,
     },
+    /// The URL of an MCP server.
     Http(Secret),
-    /// A URL or a path.
+    /// The URL or path of a REST API's description.
     OpenApi(Secret),
     Browser(BrowserLimits),
 }
 
+/// What the built-in browser may reach, and how many browsers run for how long.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BrowserLimits {
+    /// The private addresses that a browser may reach.
     pub allowed: Vec<Allowance>,
+    /// How many browsers may run at once.
     pub at_once: usize,
+    /// How long a browser that nobody uses stays open.
     pub idle: Duration,
 }
 
+/// How each user connects their own account at an integration.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Personal {
     OAuth(Box<OAuthApp>),
     ApiKey(ApiKeySetup),
 }
 
+/// What the catalog says about Postern as an OAuth client of an integration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct OAuthApp {
     pub setup: OAuthSetup,
@@ -57,45 +71,63 @@ pub struct OAuthApp {
 }
 
 impl Integration {
+    /// Fills in this integration's variables and defaults.
     pub fn target(&self, mut resolver: Resolver<'_>) -> Result<Target, UnsetVariable> {
-        let seconds =
-            |given: Option<u32>, usual| Duration::from_secs(given.unwrap_or(usual).into());
-        let transport = match self.source() {
+        let transport = self.resolve_transport(&mut resolver)?;
+        let personal = self.resolve_personal(&mut resolver)?;
+        let base_url = resolver.resolve_optional(self.base_url.as_ref())?;
+        let headers = resolver.resolve_values(&self.headers)?;
+        let timeout_seconds = self.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+        Ok(Target {
+            name: self.name.clone(),
+            transport,
+            base_url,
+            headers,
+            personal,
+            timeout: Duration::from_secs(timeout_seconds.into()),
+            secrets: resolver.into_secrets(),
+        })
+    }
+
+    fn resolve_transport(&self, resolver: &mut Resolver<'_>) -> Result<Transport, UnsetVariable> {
+        Ok(match self.source() {
             Some(Source::Stdio(command)) => Transport::Stdio {
                 command: resolver.resolve_all(command)?,
                 env: resolver.resolve_values(&self.env)?,
                 cwd: self.cwd.clone(),
             },
             Some(Source::Http(url)) => Transport::Http(resolver.resolve_secret(url)?),
-            Some(Source::OpenApi(place)) => {
-                Transport::OpenApi(resolver.resolve(&Interpolated(place.into()))?)
+            Some(Source::OpenApi(location)) => {
+                Transport::OpenApi(resolver.resolve(&Interpolated(location.into()))?)
             }
-            Some(Source::Browser) | None => Transport::Browser(BrowserLimits {
-                allowed: self.allow_private.clone(),
-                at_once: self.max_browsers.unwrap_or(4) as usize,
-                idle: seconds(self.idle_seconds, 300),
-            }),
-        };
-        let mut resolve = |text: &Option<Interpolated>| {
-            text.as_ref().map(|text| resolver.resolve(text)).transpose()
-        };
-        let personal = match self.auth {
-            Some(Auth::Oauth2) => Some(Personal::OAuth(Box::new(OAuthApp {
-                setup: self.oauth.clone(),
-                client_id: resolve(&self.client_id)?,
-                client_secret: resolve(&self.client_secret)?,
-            }))),
+            Some(Source::Browser) | None => Transport::Browser(self.browser_limits()),
+        })
+    }
+
+    fn browser_limits(&self) -> BrowserLimits {
+        let idle_seconds = self.idle_seconds.unwrap_or(DEFAULT_BROWSER_IDLE_SECONDS);
+        BrowserLimits {
+            allowed: self.allow_private.clone(),
+            at_once: self.max_browsers.unwrap_or(DEFAULT_MAX_BROWSERS) as usize,
+            idle: Duration::from_secs(idle_seconds.into()),
+        }
+    }
+
+    fn resolve_personal(
+        &self,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<Option<Personal>, UnsetVariable> {
+        Ok(match self.auth {
+            Some(Auth::Oauth2) => {
+                let app = OAuthApp {
+                    setup: self.oauth.clone(),
+                    client_id: resolver.resolve_optional(self.client_id.as_ref())?,
+                    client_secret: resolver.resolve_optional(self.client_secret.as_ref())?,
+                };
+                Some(Personal::OAuth(Box::new(app)))
+            }
             Some(Auth::ApiKey) => Some(Personal::ApiKey(self.api_key.clone().unwrap_or_default())),
             Some(Auth::None) | None => None,
-        };
-        Ok(Target {
-            name: self.name.clone(),
-            transport,
-            base_url: resolve(&self.base_url)?,
-            headers: resolver.resolve_values(&self.headers)?,
-            personal,
-            timeout: seconds(self.timeout_seconds, DEFAULT_TIMEOUT_SECONDS),
-            secrets: resolver.into_secrets(),
         })
     }
 }
@@ -107,41 +139,53 @@ impl Target {
         url.expose().parse().ok()
     }
 
+    /// The parsed `base_url`.
     pub fn base(&self) -> Option<Url> {
         self.base_url.as_ref()?.expose().parse().ok()
     }
 
-    /// Where a user's credential may be sent.
+    /// The origins to which a user's credential may be sent.
     pub fn origins(&self) -> Vec<String> {
-        let only_describes =
+        // With `base_url`, the host of an API's description gets none of the API's calls.
+        let url_only_describes =
             matches!(self.transport, Transport::OpenApi(_)) && self.base_url.is_some();
-        let urls = self.url().filter(|_| !only_describes).into_iter().chain(self.base());
-        urls.map(|url| url.origin().ascii_serialization()).collect()
+        let mut origins = Vec::new();
+        if !url_only_describes && let Some(url) = self.url() {
+            origins.push(url.origin().ascii_serialization());
+        }
+        if let Some(base) = self.base() {
+            origins.push(base.origin().ascii_serialization());
+        }
+        origins
     }
 
-    /// The same, with one user's header in place of any shared one of its name.
-    pub fn acting_with(&self, (name, value): &(String, Secret)) -> Self {
-        let mut own = self.clone();
-        own.headers.retain(|(shared, _)| !shared.eq_ignore_ascii_case(name));
-        own.headers.push((name.clone(), value.clone()));
-        own.secrets.extend(value.spellings());
-        own
+    /// Copies this target, with one user's header in place of any shared one of its name.
+    pub fn acting_with(&self, header: &(String, Secret)) -> Self {
+        let (name, value) = header;
+        let mut target = self.clone();
+        target.headers.retain(|(shared, _)| !shared.eq_ignore_ascii_case(name));
+        target.headers.push((name.clone(), value.clone()));
+        target.secrets.extend(value.spellings());
+        target
     }
 
-    /// To be kept out of every reply. Other headers hold words that a good result may repeat.
+    /// The header values to keep out of every reply. Headers that carry no credential are left
+    /// out, since they hold words that a good result may repeat.
     pub fn credentials(&self) -> Vec<Secret> {
-        let own =
-            if let Some(Personal::ApiKey(key)) = &self.personal { key.header.as_str() } else { "" };
-        let proves = |name: &str| {
-            name == own
-                || ["auth", "key", "token", "secret", "cookie"]
-                    .iter()
-                    .any(|word| name.to_lowercase().contains(word))
-        };
         self.headers
             .iter()
-            .filter(|(name, _)| proves(name))
+            .filter(|(name, _)| self.is_credential_header(name))
             .flat_map(|(_, value)| value.spellings())
             .collect()
+    }
+
+    fn is_credential_header(&self, name: &str) -> bool {
+        if let Some(Personal::ApiKey(setup)) = &self.personal
+            && setup.header == name
+        {
+            return true;
+        }
+        let name = name.to_lowercase();
+        CREDENTIAL_HEADER_HINTS.iter().any(|hint| name.contains(hint))
     }
 }

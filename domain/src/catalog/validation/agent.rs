@@ -1,30 +1,33 @@
 //! The checks of an `[[agent]]`.
 
-use super::entry::{Checked, Entry, Fault, check_env, check_timeout, require};
-use crate::catalog::{Agent, Catalog, Name};
+use super::entry::{Entry, Fault, check_command, check_env, check_timeout, require};
+use crate::catalog::{Agent, Catalog};
+
+const MAX_PRICE_USD: f64 = 1e6;
 
 impl Entry for Agent {
     const TABLE: &str = "agent";
     const KEY: &str = "key";
 
     fn identity(&self) -> String {
-        let scope = self.organization.as_ref().map_or(String::new(), |own| format!(" of {own}"));
-        format!("{}@{}{scope}", self.key, self.version)
+        match &self.organization {
+            Some(organization) => format!("{}@{} of {organization}", self.key, self.version),
+            None => format!("{}@{}", self.key, self.version),
+        }
     }
 
-    fn check(&self, within: &Catalog) -> Checked {
-        let named = self.command.first().is_some_and(|program| !program.0.is_empty());
-        require(named, "command", "`command` must start with a program")?;
-        let known = |own: &Name| within.organizations.iter().any(|known| known.name == *own);
-        let owned = self.organization.as_ref().is_none_or(known);
-        require(owned, "organization", "no [[organization]] has this name")?;
+    fn check(&self, catalog: &Catalog) -> Result<(), Fault> {
+        check_command(&self.command)?;
+        if let Some(organization) = &self.organization {
+            let is_known = catalog.has_organization(organization.as_str());
+            require(is_known, "organization", "no [[organization]] has this name")?;
+        }
         check_timeout(self.timeout_seconds).map_err(|why| Fault::at("timeout_seconds", why))?;
-        let mut prices = self.usd_per_million_tokens.iter().flat_map(|per| [per.input, per.output]);
-        require(
-            prices.all(|usd| (0.0..=1e6).contains(&usd)),
-            "usd_per_million_tokens",
-            "a price must be 0 to 1,000,000",
-        )?;
-        check_env(self.env.keys())
+        if let Some(prices) = &self.usd_per_million_tokens {
+            let allowed = 0.0..=MAX_PRICE_USD;
+            let in_range = allowed.contains(&prices.input) && allowed.contains(&prices.output);
+            require(in_range, "usd_per_million_tokens", "a price must be 0 to 1,000,000")?;
+        }
+        check_env(&self.env)
     }
 }

@@ -1,55 +1,78 @@
 //! The checks of how users connect their own accounts at an `[[integration]]`.
 
-use super::entry::{Checked, require};
+use url::Url;
+
+use super::entry::{Fault, require};
 use crate::{
     catalog::{Auth, Integration, OAuthSetup},
     web::is_header,
 };
 
 impl Integration {
-    pub(super) fn check_auth(&self) -> Checked {
-        let sound = self.api_key.iter().all(|key| is_header(&key.header, key.prefix()));
-        require(sound, "api_key", "a header needs a plain name and a prefix on one line")?;
-        // A file could be edited to name another server, and users' credentials would follow it.
-        let placed =
-            !self.is_personal() || self.openapi_file().is_none() || self.base_url.is_some();
-        require(
-            placed,
-            "auth",
-            "give `base_url`, the only place that users' credentials are sent to",
-        )?;
+    pub(super) fn check_auth(&self) -> Result<(), Fault> {
+        if let Some(setup) = &self.api_key {
+            let is_valid = is_header(&setup.header, setup.prefix());
+            require(is_valid, "api_key", "a header needs a plain name and a prefix on one line")?;
+        }
+        // A description's file could be edited to name another server, and users' credentials
+        // would follow it there.
+        if self.is_personal() && self.openapi_file().is_some() {
+            require(
+                self.base_url.is_some(),
+                "auth",
+                "give `base_url`, the only place that users' credentials are sent to",
+            )?;
+        }
+        self.check_unused_auth_keys()?;
+        if self.auth == Some(Auth::Oauth2) {
+            self.check_oauth()?;
+        }
+        Ok(())
+    }
+
+    /// Refuses keys that belong to another kind of `auth` than the one chosen.
+    fn check_unused_auth_keys(&self) -> Result<(), Fault> {
         // A preset describes every way to connect, whichever is used.
-        let own = self.preset.is_none();
-        require(
-            self.auth == Some(Auth::ApiKey) || !own || self.api_key.is_none(),
-            "api_key",
-            "`api_key` goes with auth = \"api_key\"",
-        )?;
+        let has_preset = self.preset.is_some();
+        if self.auth != Some(Auth::ApiKey) && !has_preset {
+            require(self.api_key.is_none(), "api_key", "`api_key` goes with auth = \"api_key\"")?;
+        }
         if self.auth != Some(Auth::Oauth2) {
-            let given = [
+            for (key, is_given) in [
                 ("client_id", self.client_id.is_some()),
                 ("client_secret", self.client_secret.is_some()),
-                ("oauth", own && self.oauth != OAuthSetup::default()),
-            ];
-            return given.into_iter().try_for_each(|(key, given)| {
-                require(!given, key, &format!("`{key}` goes with auth = \"oauth2\""))
-            });
+                ("oauth", !has_preset && self.oauth != OAuthSetup::default()),
+            ] {
+                require(!is_given, key, &format!("`{key}` goes with auth = \"oauth2\""))?;
+            }
         }
-        let endpoints: Vec<_> =
-            self.oauth.authorization_url.iter().chain(&self.oauth.token_url).collect();
-        let discoverable = endpoints.is_empty() && self.url.is_some();
-        let on_web = endpoints.iter().all(|url| matches!(url.scheme(), "http" | "https"));
+        Ok(())
+    }
+
+    fn check_oauth(&self) -> Result<(), Fault> {
+        let authorization_url = self.oauth.authorization_url.as_ref();
+        let token_url = self.oauth.token_url.as_ref();
+        let is_discoverable =
+            self.url.is_some() && authorization_url.is_none() && token_url.is_none();
+        let is_configured = is_web_url(authorization_url) && is_web_url(token_url);
         require(
-            discoverable || (endpoints.len() == 2 && on_web),
+            is_discoverable || is_configured,
             "auth",
-            "give `oauth.authorization_url` and `oauth.token_url`, as web URLs. Only with `url` can both be discovered",
+            "give `oauth.authorization_url` and `oauth.token_url`, as web URLs. \
+             Only with `url` can both be discovered",
         )?;
+
+        let can_register_itself = is_discoverable && self.client_secret.is_none();
         require(
-            self.client_id.is_some() || (discoverable && self.client_secret.is_none()),
+            self.client_id.is_some() || can_register_itself,
             "auth",
             "register Postern as an OAuth app there, and give its `client_id` and `client_secret`",
         )
     }
+}
+
+fn is_web_url(url: Option<&Url>) -> bool {
+    url.is_some_and(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 #[cfg(test)]

@@ -1,12 +1,18 @@
 //! What the checks of all tables share, and how they report a mistake.
 
-use crate::catalog::{Catalog, Name, Team};
+use std::collections::BTreeMap;
+
+use crate::catalog::{Catalog, Interpolated, Name, Team};
+
+/// The longest timeout of an agent or a step: 30 days.
+const MAX_TIMEOUT_SECONDS: u32 = 2_592_000;
 
 /// A mistake in the file, placed so that its line can be found.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{table} `{name}`: {}", fault.message)]
 pub struct Problem {
     pub table: &'static str,
+    /// The entry's position among those of its table in the file.
     pub index: usize,
     pub name: String,
     pub fault: Fault,
@@ -27,25 +33,24 @@ impl Fault {
     }
 }
 
-pub(crate) type Checked = Result<(), Fault>;
-
-pub(crate) fn require(holds: bool, key: &'static str, message: &str) -> Checked {
-    holds.then_some(()).ok_or_else(|| Fault::at(key, message))
-}
-
-pub(super) fn check_env<'a>(mut names: impl Iterator<Item = &'a String>) -> Checked {
-    let sound = names.all(|name| !name.is_empty() && !name.contains(['=', '\0']));
-    require(sound, "env", "a variable's name may not be empty or hold `=`")
-}
-
-/// One table of the catalog.
+/// An entry of one of the catalog's tables.
 pub(crate) trait Entry: Clone + PartialEq {
+    /// The table's name in a file.
     const TABLE: &str;
     /// The key that names an entry.
     const KEY: &str = "name";
+
+    /// What tells this entry from the others of its table.
     fn identity(&self) -> String;
-    fn check(&self, _within: &Catalog) -> Checked {
+
+    /// Checks this entry's keys, and that `catalog` has whatever they refer to.
+    fn check(&self, _catalog: &Catalog) -> Result<(), Fault> {
         Ok(())
+    }
+
+    /// Places `fault` at this entry, whose position in the file's table is `index`.
+    fn problem(&self, index: usize, fault: Fault) -> Problem {
+        Problem { table: Self::TABLE, index, name: self.identity(), fault }
     }
 }
 
@@ -58,20 +63,48 @@ impl Entry for Team {
     }
 }
 
+/// Reports `message` at `key` unless `condition` holds.
+pub(super) fn require(condition: bool, key: &'static str, message: &str) -> Result<(), Fault> {
+    if !condition {
+        return Err(Fault::at(key, message));
+    }
+    Ok(())
+}
+
+pub(super) fn check_command(command: &[Interpolated]) -> Result<(), Fault> {
+    let has_program = command.first().is_some_and(|program| !program.0.is_empty());
+    require(has_program, "command", "`command` must start with a program")
+}
+
+pub(super) fn check_env(env: &BTreeMap<String, Interpolated>) -> Result<(), Fault> {
+    let names_are_valid = env.keys().all(|name| !name.is_empty() && !name.contains(['=', '\0']));
+    require(names_are_valid, "env", "a variable's name may not be empty or hold `=`")
+}
+
 pub(super) fn check_timeout(seconds: Option<u32>) -> Result<(), &'static str> {
-    let timely = seconds.is_none_or(|seconds| (1..=2_592_000).contains(&seconds));
-    timely.then_some(()).ok_or("`timeout_seconds` must be 1 to 2592000 (30 days)")
+    let in_range = seconds.is_none_or(|seconds| (1..=MAX_TIMEOUT_SECONDS).contains(&seconds));
+    if !in_range {
+        return Err("`timeout_seconds` must be 1 to 2592000 (30 days)");
+    }
+    Ok(())
 }
 
 impl Catalog {
+    /// Checks that each of `slugs`, which an entry gives under `key`, is that of a team.
     pub(super) fn check_teams<'a>(
         &self,
         key: &'static str,
         slugs: impl IntoIterator<Item = &'a Name>,
-    ) -> Checked {
-        let unknown = slugs.into_iter().find(|slug| self.team(slug).is_none());
-        unknown.map_or(Ok(()), |slug| {
-            Err(Fault::at(key, format!("no [[team]] has the slug `{slug}`")))
-        })
+    ) -> Result<(), Fault> {
+        for slug in slugs {
+            if self.team(slug).is_none() {
+                return Err(Fault::at(key, format!("no [[team]] has the slug `{slug}`")));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_organization(&self, name: &str) -> bool {
+        self.organizations.iter().any(|organization| organization.name.as_str() == name)
     }
 }

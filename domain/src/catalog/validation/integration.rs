@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::entry::{Checked, Entry, check_env, require};
+use super::entry::{Entry, Fault, check_command, check_env, require};
 use crate::{
     catalog::{Catalog, Integration, Interpolated, Source, ToolAccess, ToolRule},
     runs::RUNS_INTEGRATION,
@@ -10,64 +10,11 @@ use crate::{
     web::is_header,
 };
 
-impl Integration {
-    fn check_source(&self) -> Checked {
-        let source = self.source();
-        let built_in = [RUNS_INTEGRATION, browser::INTEGRATION].contains(&self.name.as_str());
-        let (is_browser, is_command) = (source == Some(Source::Browser), self.command.is_some());
-        require(
-            !built_in || is_browser,
-            "name",
-            "this name belongs to a built-in integration; choose another",
-        )?;
-        match source {
-            None => require(
-                false,
-                "name",
-                "give exactly one of `command`, `url`, `openapi` and `preset`",
-            )?,
-            Some(Source::Stdio(command)) => {
-                let named = command.first().is_some_and(|program| !program.0.is_empty());
-                require(named, "command", "`command` must start with a program")?;
-            }
-            Some(Source::Http(url)) => check_url("url", url)?,
-            Some(Source::OpenApi(place)) => {
-                require(
-                    self.name.as_str().len() <= 32,
-                    "name",
-                    "with `openapi`, a name has at most 32 characters",
-                )?;
-                if self.openapi_file().is_none() {
-                    check_url("openapi", &Interpolated(place.into()))?;
-                }
-            }
-            Some(Source::Browser) => {}
-        }
-        let (on_web, web_only) = (
-            !is_browser && !is_command,
-            "this goes with `url` or `openapi`; a `command` takes `env`",
-        );
-        let browser_only = "this goes with the integration named `browser`";
-        for (key, given, fits, why) in [
-            (
-                "env",
-                !self.env.is_empty(),
-                is_command,
-                "only a `command` takes `env`; use `headers`",
-            ),
-            ("cwd", self.cwd.is_some(), is_command, "only a `command` takes `cwd`"),
-            ("headers", !self.headers.is_empty(), on_web, web_only),
-            ("auth", self.is_personal(), on_web, web_only),
-            ("base_url", self.base_url.is_some(), on_web, web_only),
-            ("allow_private", !self.allow_private.is_empty(), is_browser, browser_only),
-            ("max_browsers", self.max_browsers.is_some(), is_browser, browser_only),
-            ("idle_seconds", self.idle_seconds.is_some(), is_browser, browser_only),
-        ] {
-            require(!given || fits, key, why)?;
-        }
-        Ok(())
-    }
-}
+/// A tool's full name starts with the integration's, and must leave room for the operation's.
+const MAX_OPENAPI_NAME_LENGTH: usize = 32;
+
+/// The highest value of `timeout_seconds`, `idle_seconds` and `max_browsers`.
+const MAX_LIMIT: u32 = 3600;
 
 impl Entry for Integration {
     const TABLE: &str = "integration";
@@ -76,37 +23,112 @@ impl Entry for Integration {
         self.name.to_string()
     }
 
-    fn check(&self, within: &Catalog) -> Checked {
+    fn check(&self, catalog: &Catalog) -> Result<(), Fault> {
         self.check_source()?;
+        self.check_keys_fit_source()?;
         self.check_auth()?;
-        self.base_url.iter().try_for_each(|url| check_url("base_url", url))?;
-        check_env(self.env.keys())?;
-        let headers_sound = self.headers.iter().all(|(name, value)| is_header(name, &value.0));
-        require(headers_sound, "headers", "a header needs a plain name and a value on one line")?;
-        for (key, number) in [
+        if let Some(base_url) = &self.base_url {
+            check_url("base_url", base_url)?;
+        }
+        check_env(&self.env)?;
+        self.check_headers()?;
+        self.check_limits()?;
+        self.check_proxy()?;
+        catalog.check_teams("teams", self.teams.iter().flatten())
+    }
+}
+
+impl Integration {
+    fn check_source(&self) -> Result<(), Fault> {
+        let source = self.source();
+        let has_built_in_name =
+            [RUNS_INTEGRATION, browser::INTEGRATION].contains(&self.name.as_str());
+        if has_built_in_name && source != Some(Source::Browser) {
+            let message = "this name belongs to a built-in integration; choose another";
+            return Err(Fault::at("name", message));
+        }
+        match source {
+            Some(Source::Stdio(command)) => check_command(command),
+            Some(Source::Http(url)) => check_url("url", url),
+            Some(Source::OpenApi(location)) => self.check_openapi(location),
+            Some(Source::Browser) => Ok(()),
+            None => {
+                let message = "give exactly one of `command`, `url`, `openapi` and `preset`";
+                Err(Fault::at("name", message))
+            }
+        }
+    }
+
+    fn check_openapi(&self, location: &str) -> Result<(), Fault> {
+        let name_fits = self.name.as_str().len() <= MAX_OPENAPI_NAME_LENGTH;
+        require(name_fits, "name", "with `openapi`, a name has at most 32 characters")?;
+        if self.openapi_file().is_none() {
+            check_url("openapi", &Interpolated(location.into()))?;
+        }
+        Ok(())
+    }
+
+    /// Refuses keys that belong to another kind of source than this integration's.
+    fn check_keys_fit_source(&self) -> Result<(), Fault> {
+        let is_command = self.command.is_some();
+        let is_browser = self.source() == Some(Source::Browser);
+        if !is_command {
+            require(self.env.is_empty(), "env", "only a `command` takes `env`; use `headers`")?;
+            require(self.cwd.is_none(), "cwd", "only a `command` takes `cwd`")?;
+        }
+        if is_command || is_browser {
+            let message = "this goes with `url` or `openapi`; a `command` takes `env`";
+            require(self.headers.is_empty(), "headers", message)?;
+            require(!self.is_personal(), "auth", message)?;
+            require(self.base_url.is_none(), "base_url", message)?;
+        }
+        if !is_browser {
+            let message = "this goes with the integration named `browser`";
+            require(self.allow_private.is_empty(), "allow_private", message)?;
+            require(self.max_browsers.is_none(), "max_browsers", message)?;
+            require(self.idle_seconds.is_none(), "idle_seconds", message)?;
+        }
+        Ok(())
+    }
+
+    fn check_headers(&self) -> Result<(), Fault> {
+        let are_valid = self.headers.iter().all(|(name, value)| is_header(name, &value.0));
+        require(are_valid, "headers", "a header needs a plain name and a value on one line")
+    }
+
+    fn check_limits(&self) -> Result<(), Fault> {
+        for (key, limit) in [
             ("timeout_seconds", self.timeout_seconds),
             ("idle_seconds", self.idle_seconds),
             ("max_browsers", self.max_browsers),
         ] {
-            require(
-                number.is_none_or(|number| (1..=3600).contains(&number)),
-                key,
-                &format!("`{key}` must be 1 to 3600"),
-            )?;
+            let in_range = limit.is_none_or(|limit| (1..=MAX_LIMIT).contains(&limit));
+            require(in_range, key, &format!("`{key}` must be 1 to {MAX_LIMIT}"))?;
         }
-        require(!self.proxy || self.base_url.is_some(), "proxy", "`proxy` needs `base_url`")?;
-        let restricts =
-            |rule: &ToolRule| rule.output.is_some() || rule.access == Some(ToolAccess::Deny);
+        Ok(())
+    }
+
+    fn check_proxy(&self) -> Result<(), Fault> {
+        if !self.proxy {
+            return Ok(());
+        }
+        require(self.base_url.is_some(), "proxy", "`proxy` needs `base_url`")?;
         require(
-            !self.proxy || !self.tools.values().any(restricts),
+            !self.tools.values().any(is_restriction),
             "proxy",
-            "the proxy would get around this integration's `output` and `deny` rules; remove one or the other",
-        )?;
-        within.check_teams("teams", self.teams.iter().flatten())
+            "the proxy would get around this integration's `output` and `deny` rules; \
+             remove one or the other",
+        )
     }
 }
 
-fn check_url(key: &'static str, url: &Interpolated) -> Checked {
-    let web = Url::parse(&url.0).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
-    require(web || url.has_variables(), key, "expected a URL that starts with https:// or http://")
+fn is_restriction(rule: &ToolRule) -> bool {
+    rule.output.is_some() || rule.access == Some(ToolAccess::Deny)
+}
+
+/// A URL with variables passes, since only the server knows their values.
+fn check_url(key: &'static str, url: &Interpolated) -> Result<(), Fault> {
+    let is_web_url = Url::parse(&url.0).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+    let message = "expected a URL that starts with https:// or http://";
+    require(is_web_url || url.has_variables(), key, message)
 }

@@ -7,5 +7,5 @@ mod integration;
 mod repository;
 mod template;
 
-pub(super) use entry::{Entry, require};
+pub(super) use entry::Entry;
 pub use entry::{Fault, Problem};

@@ -1,34 +1,12 @@
 //! The checks of a `[[template]]` and its steps.
 
-use super::entry::{Checked, Entry, Fault, check_timeout, require};
+use super::entry::{Entry, Fault, check_timeout, require};
 use crate::{
     catalog::{Action, Catalog, Step, Template},
     tools::InputSchema,
 };
 
 const MAX_STEPS: usize = 50;
-
-impl Step {
-    fn check(&self, earlier: &[Self], within: &Catalog) -> Result<(), &'static str> {
-        check_timeout(self.timeout_seconds)?;
-        if earlier.iter().any(|step| step.id == self.id) {
-            return Err("an earlier step has this id");
-        }
-        if self.deliver.is_some() && earlier.iter().any(|step| step.deliver.is_some()) {
-            return Err("a template delivers once");
-        }
-        let known = |reference| {
-            let owners = within.organizations.iter().map(|own| Some(own.name.as_str()));
-            owners.chain([None]).any(|owner| within.agent(reference, owner).is_some())
-        };
-        match self.action()? {
-            Action::Agent { reference, .. } if !known(reference) => {
-                Err("no [[agent]] has this key")
-            }
-            _ => Ok(()),
-        }
-    }
-}
 
 impl Entry for Template {
     const TABLE: &str = "template";
@@ -37,36 +15,74 @@ impl Entry for Template {
         self.name.clone()
     }
 
-    fn check(&self, within: &Catalog) -> Checked {
-        let named = !self.name.trim().is_empty() && !self.name.contains('\0');
-        require(named, "name", "a template needs a name")?;
-        require(
-            (1..=MAX_STEPS).contains(&self.steps.len()),
-            "steps",
-            "a template has 1 to 50 steps",
-        )?;
-        for (index, step) in self.steps.iter().enumerate() {
-            let checked = step.check(&self.steps[..index], within);
-            checked.map_err(|why| Fault {
-                item: Some(index),
-                ..Fault::at("steps", format!("step `{}`: {why}", step.id))
-            })?;
+    fn check(&self, catalog: &Catalog) -> Result<(), Fault> {
+        let has_name = !self.name.trim().is_empty() && !self.name.contains('\0');
+        require(has_name, "name", "a template needs a name")?;
+        self.check_steps(catalog)?;
+        if self.default {
+            self.check_is_only_default(catalog)?;
         }
-        let rival = within.templates.iter().find(|other| other.default && other.name != self.name);
-        if let Some(rival) = rival.filter(|_| self.default) {
-            let why =
-                format!("`{}` is the default too; change it, or apply with --prune", rival.name);
-            return Err(Fault::at("default", why));
+        if let Some(name) = &self.repository {
+            let is_known = catalog.repositories.iter().any(|repository| repository.name == *name);
+            require(is_known, "repository", "no [[repository]] has this name")?;
         }
-        let known = |name: &String| within.repositories.iter().any(|known| known.name == *name);
-        let placed = self.repository.as_ref().is_none_or(known);
-        require(placed, "repository", "no [[repository]] has this name")?;
-        let usable = self.input_schema.iter().all(|s| InputSchema::new(s.clone()).is_usable());
-        require(
-            usable,
-            "input_schema",
-            "`input_schema` is not a valid, self-contained JSON Schema",
-        )?;
-        within.check_teams("teams", self.teams.iter().flatten())
+        if let Some(schema) = &self.input_schema {
+            let is_usable = InputSchema::new(schema.clone()).is_usable();
+            let message = "`input_schema` is not a valid, self-contained JSON Schema";
+            require(is_usable, "input_schema", message)?;
+        }
+        catalog.check_teams("teams", self.teams.iter().flatten())
     }
+}
+
+impl Template {
+    fn check_steps(&self, catalog: &Catalog) -> Result<(), Fault> {
+        let count_in_range = (1..=MAX_STEPS).contains(&self.steps.len());
+        require(count_in_range, "steps", "a template has 1 to 50 steps")?;
+        for (index, step) in self.steps.iter().enumerate() {
+            let earlier = &self.steps[..index];
+            if let Err(why) = step.check(earlier, catalog) {
+                let message = format!("step `{}`: {why}", step.id);
+                return Err(Fault { key: "steps", item: Some(index), message });
+            }
+        }
+        Ok(())
+    }
+
+    fn check_is_only_default(&self, catalog: &Catalog) -> Result<(), Fault> {
+        for Template { name, default, .. } in &catalog.templates {
+            if *default && *name != self.name {
+                let message =
+                    format!("`{name}` is the default too; change it, or apply with --prune");
+                return Err(Fault::at("default", message));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Step {
+    fn check(&self, earlier: &[Self], catalog: &Catalog) -> Result<(), &'static str> {
+        check_timeout(self.timeout_seconds)?;
+        if earlier.iter().any(|step| step.id == self.id) {
+            return Err("an earlier step has this id");
+        }
+        if self.deliver.is_some() && earlier.iter().any(|step| step.deliver.is_some()) {
+            return Err("a template delivers once");
+        }
+        let action = self.action()?;
+        if let Action::Agent { reference, .. } = action
+            && !is_known_agent(reference, catalog)
+        {
+            return Err("no [[agent]] has this key");
+        }
+        Ok(())
+    }
+}
+
+/// Whether `reference` names an agent that is shared, or that any one organization has.
+fn is_known_agent(reference: &str, catalog: &Catalog) -> bool {
+    let resolves_for = |owner: Option<&str>| catalog.agent(reference, owner).is_some();
+    resolves_for(None)
+        || catalog.organizations.iter().any(|owner| resolves_for(Some(owner.name.as_str())))
 }
