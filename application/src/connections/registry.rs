@@ -32,7 +32,7 @@ impl Registry {
         {
             return Err("it does not answer with 401 and a challenge");
         }
-        Ok(self.discover(server, &OAuthApp::default()).await?.0.resource.unwrap_or_default())
+        Ok(self.discover(server, &OAuthApp::default()).await?.client.resource.unwrap_or_default())
     }
 
     /// Whether users could connect their accounts at `target`. It registers nothing.
@@ -43,7 +43,8 @@ impl Registry {
         if OAuthClient::configured(app).is_some() {
             return Ok(());
         }
-        let (client, endpoint) = self.discover(server, app).await?;
+        let discovery::Discovered { client, registration_endpoint: endpoint } =
+            self.discover(server, app).await?;
         (!client.id.is_empty() || endpoint.is_some()).then_some(()).ok_or(NO_REGISTRATION)
     }
 
@@ -56,7 +57,7 @@ impl Registry {
         if let Some(client) = OAuthClient::configured(app) {
             return Ok(Ok(client));
         }
-        let (client, endpoint) = granted!(
+        let discovery::Discovered { client, registration_endpoint: endpoint } = granted!(
             self.discover(
                 granted!(target.url().ok_or_else(|| upstream("its url is not a URL"))),
                 app
@@ -107,7 +108,7 @@ impl Registry {
         &self,
         server: Url,
         app: &OAuthApp,
-    ) -> Result<(OAuthClient, Option<Url>), &'static str> {
+    ) -> Result<discovery::Discovered, &'static str> {
         let refusal = self.send(discovery::probe(&server)).await?;
         let challenge = refusal.header("www-authenticate");
         let resource =

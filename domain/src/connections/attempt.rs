@@ -9,8 +9,9 @@ use crate::{
     id::{AttemptId, UserId},
 };
 
-const LIFE: TimeDelta = TimeDelta::minutes(10);
+const LIFETIME: TimeDelta = TimeDelta::minutes(10);
 
+/// A user's attempt to connect their account at an integration, which a single-use link opens.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attempt {
     pub id: AttemptId,
@@ -22,20 +23,24 @@ pub struct Attempt {
     pub sealed: Option<String>,
 }
 
+/// What a client that waits for a connection is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Progress {
     Connected,
     Expired,
+    /// The wait has ended, but the link is still open.
     Timeout,
 }
 
+/// Why an account was not connected, in words for its user.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ConnectRefusal {
     #[error("There is no such integration, or it needs no account of your own.")]
     NotFound,
     #[error(
-        "This link was made for someone else. Ask your own agent for one, or use the Connections page."
+        "This link was made for someone else. Ask your own agent for one, or use the \
+         Connections page."
     )]
     NotYours,
     #[error("This link was used, or has expired. Start again from the Connections page.")]
@@ -56,28 +61,34 @@ impl Attempt {
             id,
             user,
             integration: integration.into(),
-            expires_at: now + LIFE,
+            expires_at: now + LIFETIME,
             connected: false,
             sealed: None,
         }
     }
 
-    /// Otherwise whoever was sent the link would put their account in the sender's hands.
+    /// Lets `person` use the link of a stored attempt, if it is their own and still open.
     pub fn open(
-        found: Option<Self>,
+        stored: Option<Self>,
         person: &Person,
         now: Timestamp,
     ) -> Result<Self, ConnectRefusal> {
-        match found {
-            Some(attempt) if attempt.user != person.user().id => Err(ConnectRefusal::NotYours),
-            Some(attempt) if !attempt.connected && now < attempt.expires_at => Ok(attempt),
-            _ => Err(ConnectRefusal::Stale),
+        let attempt = stored.ok_or(ConnectRefusal::Stale)?;
+        // Without this check, whoever was sent someone else's link would put their account in the
+        // sender's hands.
+        if attempt.user != person.user().id {
+            return Err(ConnectRefusal::NotYours);
         }
+        if attempt.connected || now >= attempt.expires_at {
+            return Err(ConnectRefusal::Stale);
+        }
+        Ok(attempt)
     }
 
-    /// `Timeout` while it is open. Someone else's attempt reads as one that has been swept.
-    pub fn progress(found: Option<&Self>, user: UserId, now: Timestamp) -> Progress {
-        match found.filter(|attempt| attempt.user == user) {
+    /// How far a stored attempt has come, which is `Timeout` while it is open. Someone else's
+    /// attempt reads as one that has expired and been deleted.
+    pub fn progress(stored: Option<&Self>, user: UserId, now: Timestamp) -> Progress {
+        match stored.filter(|attempt| attempt.user == user) {
             Some(attempt) if attempt.connected => Progress::Connected,
             Some(attempt) if now < attempt.expires_at => Progress::Timeout,
             _ => Progress::Expired,
@@ -90,18 +101,58 @@ mod tests {
     use super::*;
     use crate::testing::{at, id, person};
 
+    struct Case {
+        user: u128,
+        connected: bool,
+        seconds: i64,
+        refusal: Option<ConnectRefusal>,
+        progress: Progress,
+    }
+
     #[test]
     fn a_link_works_once_for_ten_minutes_and_for_its_own_user() {
-        for (user, connected, seconds, opens, progress) in [
-            (1, false, 599, Ok(()), Progress::Timeout),
-            (1, false, 600, Err(ConnectRefusal::Stale), Progress::Expired),
-            (1, true, 0, Err(ConnectRefusal::Stale), Progress::Connected),
-            (2, false, 0, Err(ConnectRefusal::NotYours), Progress::Expired),
-            (2, true, 0, Err(ConnectRefusal::NotYours), Progress::Expired),
+        for case in [
+            Case {
+                user: 1,
+                connected: false,
+                seconds: 599,
+                refusal: None,
+                progress: Progress::Timeout,
+            },
+            Case {
+                user: 1,
+                connected: false,
+                seconds: 600,
+                refusal: Some(ConnectRefusal::Stale),
+                progress: Progress::Expired,
+            },
+            Case {
+                user: 1,
+                connected: true,
+                seconds: 0,
+                refusal: Some(ConnectRefusal::Stale),
+                progress: Progress::Connected,
+            },
+            Case {
+                user: 2,
+                connected: false,
+                seconds: 0,
+                refusal: Some(ConnectRefusal::NotYours),
+                progress: Progress::Expired,
+            },
+            Case {
+                user: 2,
+                connected: true,
+                seconds: 0,
+                refusal: Some(ConnectRefusal::NotYours),
+                progress: Progress::Expired,
+            },
         ] {
-            let attempt = Attempt { connected, ..Attempt::begin(id(7), id(user), "forge", at(0)) };
-            assert_eq!(Attempt::progress(Some(&attempt), id(1), at(seconds)), progress);
-            assert_eq!(Attempt::open(Some(attempt), &person(), at(seconds)).map(drop), opens);
+            let mut attempt = Attempt::begin(id(7), id(case.user), "forge", at(0));
+            attempt.connected = case.connected;
+            let now = at(case.seconds);
+            assert_eq!(Attempt::progress(Some(&attempt), id(1), now), case.progress);
+            assert_eq!(Attempt::open(Some(attempt), &person(), now).err(), case.refusal);
         }
     }
 }

@@ -12,22 +12,26 @@ use crate::{
     web::{FORM, JSON, WebRequest},
 };
 
+/// Postern as an OAuth client of one service: the service's endpoints, and who Postern is there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OAuthClient {
     pub authorization_url: Url,
     pub token_url: Url,
     pub token_auth: TokenAuth,
+    /// The MCP server that tokens are asked for (RFC 8707), if the endpoints were discovered.
     pub resource: Option<String>,
     pub scopes: Vec<String>,
     /// The issuer, if it promised to name itself in each answer (RFC 9207).
     pub issuer: Option<String>,
     pub id: String,
-    /// Of a client that registered itself. An operator's stays in the catalog, where it can change.
+    /// The secret of a client that registered itself. An operator's secret stays in the catalog,
+    /// where it can change.
     pub secret: Option<String>,
 }
 
 impl OAuthClient {
-    /// `None` unless the catalog names both endpoints.
+    /// The client that the catalog describes, or `None` unless it gives both endpoints and a client
+    /// id.
     pub fn configured(app: &OAuthApp) -> Option<Self> {
         Some(Self {
             authorization_url: app.setup.authorization_url.clone()?,
@@ -41,6 +45,8 @@ impl OAuthClient {
         })
     }
 
+    /// The URL at which the user allows Postern to use their account. It carries the digest of
+    /// `verifier` (PKCE), so that only who holds the verifier can exchange the code that results.
     pub fn authorization(
         &self,
         app: &OAuthApp,
@@ -48,24 +54,31 @@ impl OAuthClient {
         state: &str,
         verifier: &Secret,
     ) -> String {
-        let (scope, challenge) = (self.scopes.join(" "), verifier.digest().0);
-        let mut params: BTreeMap<_, _> =
+        let scope = self.scopes.join(" ");
+        let code_challenge = verifier.digest().0;
+
+        // The catalog's parameters go in first, so that none can replace one of the protocol's.
+        let mut params: BTreeMap<&str, &str> =
             app.setup.params.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
-        params.extend([
-            ("response_type", "code"),
-            ("client_id", &self.id),
-            ("redirect_uri", redirect_uri),
-            ("state", state),
-            ("code_challenge", &challenge),
-            ("code_challenge_method", "S256"),
-        ]);
-        params.extend(Some(("scope", scope.as_str())).filter(|_| !scope.is_empty()));
-        params.extend(self.resource.as_deref().map(|resource| ("resource", resource)));
+        params.insert("response_type", "code");
+        params.insert("client_id", &self.id);
+        params.insert("redirect_uri", redirect_uri);
+        params.insert("state", state);
+        params.insert("code_challenge", &code_challenge);
+        params.insert("code_challenge_method", "S256");
+        if !scope.is_empty() {
+            params.insert("scope", &scope);
+        }
+        if let Some(resource) = &self.resource {
+            params.insert("resource", resource);
+        }
+
         let mut url = self.authorization_url.clone();
         url.query_pairs_mut().extend_pairs(params);
         url.into()
     }
 
+    /// The request that exchanges an authorization code for tokens.
     pub fn exchange(
         &self,
         app: &OAuthApp,
@@ -73,45 +86,55 @@ impl OAuthClient {
         code: &Secret,
         verifier: &Secret,
     ) -> WebRequest {
-        let form = [
+        let grant = [
             ("grant_type", "authorization_code"),
             ("code", code.expose()),
             ("redirect_uri", redirect_uri),
             ("code_verifier", verifier.expose()),
         ];
-        self.token_request(app, form.into())
+        self.token_request(app, &grant)
     }
 
-    pub(super) fn token_request<'a>(
-        &'a self,
-        app: &'a OAuthApp,
-        mut form: Vec<(&'a str, &'a str)>,
-    ) -> WebRequest {
+    /// A request to the token endpoint, with the form fields of `grant` and the client's identity.
+    pub(super) fn token_request(&self, app: &OAuthApp, grant: &[(&str, &str)]) -> WebRequest {
         let mut request = WebRequest::new("POST", self.token_url.clone()).with("accept", JSON);
-        let operators = app
-            .client_secret
-            .as_ref()
-            .filter(|_| app.client_id.as_ref().is_some_and(|id| id.expose() == self.id));
-        match (self.secret.as_deref().or(operators.map(Secret::expose)), self.token_auth) {
-            (Some(secret), TokenAuth::Basic) => {
-                let pair = [&self.id, secret].map(|part| {
-                    form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>()
-                });
-                request = request.with(
-                    "authorization",
-                    &format!("Basic {}", BASE64_STANDARD.encode(pair.join(":"))),
-                );
+        let mut form = form_urlencoded::Serializer::new(String::new());
+        form.extend_pairs(grant);
+        match self.client_secret(app) {
+            Some(secret) if self.token_auth == TokenAuth::Basic => {
+                request = request.with("authorization", &basic_authorization(&self.id, secret));
             }
-            (secret, _) => form.extend(
-                [("client_id", self.id.as_str())]
-                    .into_iter()
-                    .chain(secret.map(|secret| ("client_secret", secret))),
-            ),
+            Some(secret) => {
+                form.append_pair("client_id", &self.id);
+                form.append_pair("client_secret", secret);
+            }
+            None => {
+                form.append_pair("client_id", &self.id);
+            }
         }
-        form.extend(self.resource.as_deref().map(|resource| ("resource", resource)));
-        request.sending(
-            FORM,
-            form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish(),
-        )
+        if let Some(resource) = &self.resource {
+            form.append_pair("resource", resource);
+        }
+        request.sending(FORM, form.finish())
     }
+
+    /// The secret from registration, or else the catalog's while that still names this client.
+    fn client_secret<'a>(&'a self, app: &'a OAuthApp) -> Option<&'a str> {
+        if let Some(secret) = &self.secret {
+            return Some(secret.as_str());
+        }
+        let catalog_id = app.client_id.as_ref()?;
+        if catalog_id.expose() != self.id {
+            return None;
+        }
+        app.client_secret.as_ref().map(Secret::expose)
+    }
+}
+
+/// An HTTP Basic header, whose two parts OAuth form-encodes first (RFC 6749, section 2.3.1).
+fn basic_authorization(client_id: &str, secret: &str) -> String {
+    let client_id: String = form_urlencoded::byte_serialize(client_id.as_bytes()).collect();
+    let secret: String = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+    let encoded = BASE64_STANDARD.encode(format!("{client_id}:{secret}"));
+    format!("Basic {encoded}")
 }

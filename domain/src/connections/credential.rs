@@ -13,54 +13,63 @@ use crate::{
     secret::{Secret, exposed},
 };
 
-/// Longer than a request to a token endpoint may take.
+/// How long one caller has the sole right to refresh a connection. This is longer than a request to
+/// a token endpoint may take.
 pub const REFRESH_LEASE: TimeDelta = TimeDelta::seconds(20);
 
+const MAX_API_KEY_LENGTH: usize = 4096;
+
+/// GitHub's API and MCP server are on other hosts than its repositories.
+const GITHUB_ORIGIN: &str = "https://github.com";
+const GITHUB_API_ORIGINS: [&str; 2] = ["https://api.github.com", "https://api.githubcopilot.com"];
+
+/// One user's account at one integration, as it is stored.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Connection {
     pub user: UserId,
     pub integration: String,
-    /// New at every change, so that a store can refuse a change to what is no longer there.
+    /// A value that is new at every change, so that a store can refuse a change to what is no
+    /// longer there.
     pub revision: Uuid,
     /// A [`Credential`], encrypted.
     pub sealed: String,
     pub connected_at: Timestamp,
-    /// Until then, someone is refreshing it.
+    /// If someone is refreshing the credential, when their [`REFRESH_LEASE`] ends.
     pub claimed_until: Option<Timestamp>,
 }
 
 impl Connection {
-    /// Binds the ciphertext, so that a copy in another row does not open.
+    /// The text that `sealed` is bound to when it is encrypted, so that a copy in another row does
+    /// not decrypt.
     pub fn context(user: UserId, integration: &str) -> String {
         format!("connection:{user}:{integration}")
     }
 }
 
+/// A user's API key or OAuth tokens for one integration.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Credential {
     /// Where the integration was when the user connected it.
     pub(super) origins: Vec<String>,
+    /// The API key or the access token.
     #[serde(serialize_with = "exposed")]
     pub token: Secret,
     pub(super) refresh_at: Option<Timestamp>,
     pub(super) refresh_token: Option<String>,
-    /// `None` for an API key.
+    /// The client that the tokens were issued to, or `None` for an API key.
     pub(super) client: Option<OAuthClient>,
 }
 
 impl Credential {
+    /// Makes a credential of the key that a user typed or pasted.
     pub fn api_key(typed: &Secret, target: &Target) -> Result<Self, ConnectRefusal> {
         let Some(Personal::ApiKey(setup)) = &target.personal else {
             return Err(ConnectRefusal::NotFound);
         };
-        let typed = typed.expose().trim();
-        let key = typed
-            .strip_prefix(setup.prefix())
-            .filter(|_| setup.prefix().ends_with(' '))
-            .unwrap_or(typed);
-        if !(1..=4096).contains(&key.len())
-            || !key.bytes().all(|b| b.is_ascii_graphic() || b == b' ')
-        {
+        let key = without_scheme(typed.expose().trim(), setup.prefix());
+        let length_fits = (1..=MAX_API_KEY_LENGTH).contains(&key.len());
+        let is_printable = key.bytes().all(|b| b.is_ascii_graphic() || b == b' ');
+        if !length_fits || !is_printable {
             return Err(ConnectRefusal::BadKey);
         }
         Ok(Self {
@@ -72,17 +81,24 @@ impl Credential {
         })
     }
 
-    /// `None` once the integration has moved to another host, or to the other kind of account.
+    /// The name and value of the header that carries this credential. There is none once the
+    /// integration has moved to another host, or to the other kind of account.
     pub fn header(&self, target: &Target) -> Option<(String, Secret)> {
-        let (name, prefix) = match (target.personal.as_ref()?, &self.client) {
-            (Personal::OAuth(_), Some(_)) => ("Authorization", "Bearer "),
-            (Personal::ApiKey(setup), None) => (setup.header.as_str(), setup.prefix()),
+        let is_oauth = self.client.is_some();
+        let (name, prefix) = match target.personal.as_ref()? {
+            Personal::OAuth(_) if is_oauth => ("Authorization", "Bearer "),
+            Personal::ApiKey(setup) if !is_oauth => (setup.header.as_str(), setup.prefix()),
             _ => return None,
         };
-        let unmoved = target.origins().iter().all(|origin| self.origins.contains(origin));
-        unmoved.then(|| (name.into(), Secret::new(format!("{prefix}{}", self.token.expose()))))
+        let has_moved = target.origins().iter().any(|origin| !self.origins.contains(origin));
+        if has_moved {
+            return None;
+        }
+        let value = Secret::new(format!("{prefix}{}", self.token.expose()));
+        Some((name.into(), value))
     }
 
+    /// Whether it is time to refresh the access token.
     pub fn is_due(&self, now: Timestamp) -> bool {
         self.refresh_at.is_some_and(|at| at <= now)
     }
@@ -90,12 +106,21 @@ impl Credential {
     /// Whether this is an account at the forge that holds `repository`.
     pub fn reaches(&self, repository: &Url) -> bool {
         let forge = repository.origin().ascii_serialization();
-        let github = |origin: &str| {
-            forge == "https://github.com"
-                && ["https://api.github.com", "https://api.githubcopilot.com"].contains(&origin)
-        };
-        self.origins.iter().any(|origin| *origin == forge || github(origin))
+        if self.origins.contains(&forge) {
+            return true;
+        }
+        forge == GITHUB_ORIGIN
+            && self.origins.iter().any(|origin| GITHUB_API_ORIGINS.contains(&origin.as_str()))
     }
+}
+
+/// Drops a scheme such as `Bearer ` that was pasted along with the key. A prefix that does not end
+/// in a space is no scheme, and could be the start of the key itself.
+fn without_scheme<'a>(typed: &'a str, prefix: &str) -> &'a str {
+    if !prefix.ends_with(' ') {
+        return typed;
+    }
+    typed.strip_prefix(prefix).unwrap_or(typed)
 }
 
 #[cfg(test)]
@@ -107,23 +132,23 @@ mod tests {
 
     #[test]
     fn a_key_is_sent_as_declared_and_only_to_the_host_that_it_was_given_for() {
-        let at = |url, api_key| target(json!({"url": url, "auth": "api_key", "api_key": api_key}));
-        let usual = at("https://a.test/mcp", json!({}));
-        for (typed, now, expected) in [
+        let target_at =
+            |url, api_key| target(json!({"url": url, "auth": "api_key", "api_key": api_key}));
+        let usual = target_at("https://a.test/mcp", json!({}));
+        for (typed, current_target, expected) in [
             (" k3y\r\n", &usual, Some("Authorization: Bearer k3y")),
             (
                 "Bearer k3y",
-                &at("https://a.test/v2", json!({"header": "X-Key"})),
+                &target_at("https://a.test/v2", json!({"header": "X-Key"})),
                 Some("X-Key: k3y"),
             ),
-            ("k3y", &at("https://b.test/mcp", json!({})), None),
+            ("k3y", &target_at("https://b.test/mcp", json!({})), None),
             ("k3y", &target(json!({"url": "https://a.test/mcp", "auth": "oauth2"})), None),
         ] {
-            let header = Credential::api_key(&Secret::new(typed), &usual).unwrap().header(now);
-            assert_eq!(
-                header.map(|(name, value)| format!("{name}: {}", value.expose())).as_deref(),
-                expected
-            );
+            let key = Credential::api_key(&Secret::new(typed), &usual).unwrap();
+            let header = key.header(current_target);
+            let line = header.map(|(name, value)| format!("{name}: {}", value.expose()));
+            assert_eq!(line.as_deref(), expected);
         }
         for typed in ["", "a\r\nHost: b", "k\u{200B}ey"] {
             assert_eq!(
@@ -141,11 +166,8 @@ mod tests {
             ("https://api.githubcopilot.com/mcp/", "https://git.test/a/b.git", false),
             ("https://git.test/api/v1", "http://git.test/a/b.git", false),
         ] {
-            let key = Credential::api_key(
-                &Secret::new("k"),
-                &target(json!({"url": url, "auth": "api_key"})),
-            )
-            .unwrap();
+            let forge = target(json!({"url": url, "auth": "api_key"}));
+            let key = Credential::api_key(&Secret::new("k"), &forge).unwrap();
             assert_eq!(key.reaches(&repository.parse().unwrap()), reaches, "{url} {repository}");
         }
     }

@@ -1,4 +1,14 @@
-//! Finding an MCP server's authorization server (RFC 9728 and 8414), and registering there (RFC 7591).
+//! Finding an MCP server's authorization server (RFC 9728 and 8414), and registering there
+//! (RFC 7591).
+//!
+//! The caller sends each request and fetches each document, in this order:
+//!
+//! 1. [`probe`] gets the MCP server's challenge, which is its `WWW-Authenticate` header.
+//! 2. [`resource_metadata`] locates the MCP server's metadata, which names its [`issuer`].
+//! 3. [`issuer_metadata`] locates the issuer's metadata, from which [`client`] builds a client.
+//! 4. If that has no id, [`registration`] asks for one, and [`registered`] reads the reply.
+//!
+//! Each error is a reason that a user is shown, in which "it" is the MCP server.
 
 use serde_json::{Value, json};
 use url::Url;
@@ -10,7 +20,17 @@ use crate::{
     web::{JSON, WebReply, WebRequest},
 };
 
-type Found<T> = Result<T, &'static str>;
+/// The scope that asks for a refresh token.
+const OFFLINE_ACCESS: &str = "offline_access";
+
+/// What discovery has learned about an authorization server.
+#[derive(Debug)]
+pub struct Discovered {
+    /// The client, whose id is empty unless the catalog gives one.
+    pub client: OAuthClient,
+    /// Where a client can register, if the server takes registrations.
+    pub registration_endpoint: Option<Url>,
+}
 
 /// A request without a credential, whose refusal says where the metadata is.
 pub fn probe(server: &Url) -> WebRequest {
@@ -20,100 +40,115 @@ pub fn probe(server: &Url) -> WebRequest {
         .sending(JSON, ping.to_string())
 }
 
-/// Where the server's own metadata may be, in the order to try.
+/// Where the MCP server's own metadata may be, in the order to try.
 pub fn resource_metadata(server: &Url, challenge: &str) -> Vec<Url> {
-    let named = parameter(challenge, "resource_metadata").and_then(|url| trusted(server, url));
-    let guesses = [server.path().trim_end_matches('/'), ""]
-        .map(|path| server.join(&format!("/.well-known/oauth-protected-resource{path}")));
-    named.into_iter().chain(guesses.into_iter().flatten()).collect()
+    let mut urls = Vec::new();
+    if let Some(named) = challenge_parameter(challenge, "resource_metadata") {
+        urls.extend(trusted_url(server, named));
+    }
+    for path in [server.path().trim_end_matches('/'), ""] {
+        let well_known = format!("/.well-known/oauth-protected-resource{path}");
+        urls.extend(server.join(&well_known).ok());
+    }
+    urls
 }
 
-/// A server of the first era has no metadata, and is its own issuer.
-pub fn issuer(server: &Url, resource: &Value) -> Found<Url> {
-    // Otherwise a server could have a token made for another one sent to itself.
-    let own = resource["resource"]
-        .as_str()
-        .is_none_or(|named| Url::parse(named).is_ok_and(|named| named.origin() == server.origin()));
-    own.then_some(()).ok_or("its metadata describes another server")?;
-    let origin = server.origin().ascii_serialization();
-    trusted(server, resource["authorization_servers"][0].as_str().unwrap_or(&origin))
-        .ok_or("its authorization server is not on https")
+/// The authorization server that `resource`, the MCP server's metadata, names. A server that
+/// follows MCP's first rules for authorization has no metadata, and is its own issuer.
+pub fn issuer(server: &Url, resource: &Value) -> Result<Url, &'static str> {
+    // Without this check, a server could have a token made for another one sent to itself.
+    if let Some(described) = resource["resource"].as_str() {
+        let is_same_origin = Url::parse(described).is_ok_and(|url| url.origin() == server.origin());
+        if !is_same_origin {
+            return Err("its metadata describes another server");
+        }
+    }
+    let server_origin = server.origin().ascii_serialization();
+    let named = resource["authorization_servers"][0].as_str().unwrap_or(&server_origin);
+    trusted_url(server, named).ok_or("its authorization server is not on https")
 }
 
+/// Where the authorization server's metadata may be, in the order to try.
 pub fn issuer_metadata(issuer: &Url) -> Vec<Url> {
     let path = issuer.path().trim_end_matches('/');
-    let places = [
+    let well_known = [
         format!("/.well-known/oauth-authorization-server{path}"),
         format!("/.well-known/openid-configuration{path}"),
         format!("{path}/.well-known/openid-configuration"),
     ];
-    places.iter().filter_map(|place| issuer.join(place).ok()).collect()
+    well_known.iter().filter_map(|path| issuer.join(path).ok()).collect()
 }
 
-/// The client, with no id unless the catalog gives one, and where it can register.
+/// Builds a client from `resource`, the MCP server's metadata, and `metadata`, its authorization
+/// server's.
 pub fn client(
     server: &Url,
     app: &OAuthApp,
     challenge: &str,
     resource: &Value,
     metadata: &Value,
-) -> Found<(OAuthClient, Option<Url>)> {
-    let endpoint = |name: &str| trusted(server, metadata[name].as_str()?);
-    let list = |value: &Value| {
-        value
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str)
-            .map(str::to_owned)
-            .collect::<Vec<_>>()
-    };
-    let offers =
-        |name: &str, word: &str| list(&metadata[name]).iter().any(|offered| offered == word);
-    let endpoints = endpoint("authorization_endpoint").zip(endpoint("token_endpoint"));
-    let (authorization_url, token_url) =
-        endpoints.ok_or("it publishes no OAuth metadata with https endpoints")?;
-    let expected = issuer(server, resource)?.origin();
-    endpoint("issuer")
-        .filter(|named| named.origin() == expected)
-        .ok_or("its authorization server names another issuer")?;
-    offers("code_challenge_methods_supported", "S256")
-        .then_some(())
-        .ok_or("its authorization server does not offer PKCE")?;
+) -> Result<Discovered, &'static str> {
+    const NO_ENDPOINTS: &str = "it publishes no OAuth metadata with https endpoints";
+    let url_of = |name: &str| trusted_url(server, metadata[name].as_str()?);
+    let authorization_url = url_of("authorization_endpoint").ok_or(NO_ENDPOINTS)?;
+    let token_url = url_of("token_endpoint").ok_or(NO_ENDPOINTS)?;
 
-    let scopes = app.setup.scopes.clone().unwrap_or_else(|| {
-        let asked = parameter(challenge, "scope")
-            .map(|scope| scope.split_whitespace().map(Into::into).collect());
-        let mut scopes = asked.unwrap_or_else(|| list(&resource["scopes_supported"]));
-        let lasting = !scopes.is_empty()
-            && offers("scopes_supported", "offline_access")
-            && !scopes.iter().any(|scope| scope == "offline_access");
-        scopes.extend(lasting.then(|| "offline_access".into()));
-        scopes
-    });
-    let by_post = offers("token_endpoint_auth_methods_supported", "client_secret_post");
+    let expected_issuer = issuer(server, resource)?.origin();
+    let issuer_matches = url_of("issuer").is_some_and(|named| named.origin() == expected_issuer);
+    if !issuer_matches {
+        return Err("its authorization server names another issuer");
+    }
+    if !lists(&metadata["code_challenge_methods_supported"], "S256") {
+        return Err("its authorization server does not offer PKCE");
+    }
+
+    let scopes = match &app.setup.scopes {
+        Some(scopes) => scopes.clone(),
+        None => default_scopes(challenge, resource, metadata),
+    };
+    let server_without_query = &server[..url::Position::AfterPath];
     let client = OAuthClient {
         authorization_url,
         token_url,
-        token_auth: app.setup.token_auth.unwrap_or(if by_post {
-            TokenAuth::Post
-        } else {
-            TokenAuth::Basic
-        }),
-        resource: Some(
-            resource["resource"].as_str().unwrap_or(&server[..url::Position::AfterPath]).into(),
-        ),
+        token_auth: app.setup.token_auth.unwrap_or_else(|| default_token_auth(metadata)),
+        resource: Some(resource["resource"].as_str().unwrap_or(server_without_query).into()),
         scopes,
-        issuer: metadata["issuer"]
-            .as_str()
-            .filter(|_| metadata["authorization_response_iss_parameter_supported"] == true)
-            .map(Into::into),
+        issuer: promised_issuer(metadata),
         id: app.client_id.as_ref().map_or("", |id| id.expose()).into(),
         secret: None,
     };
-    Ok((client, endpoint("registration_endpoint")))
+    Ok(Discovered { client, registration_endpoint: url_of("registration_endpoint") })
 }
 
+/// The scopes that the MCP server asks for, or else all that it knows.
+fn default_scopes(challenge: &str, resource: &Value, metadata: &Value) -> Vec<String> {
+    let mut scopes: Vec<String> = match challenge_parameter(challenge, "scope") {
+        Some(scope) => scope.split_whitespace().map(str::to_owned).collect(),
+        None => strings(&resource["scopes_supported"]).map(str::to_owned).collect(),
+    };
+    let offers_offline_access = lists(&metadata["scopes_supported"], OFFLINE_ACCESS);
+    let has_offline_access = scopes.iter().any(|scope| scope == OFFLINE_ACCESS);
+    if !scopes.is_empty() && offers_offline_access && !has_offline_access {
+        scopes.push(OFFLINE_ACCESS.into());
+    }
+    scopes
+}
+
+fn default_token_auth(metadata: &Value) -> TokenAuth {
+    let methods = &metadata["token_endpoint_auth_methods_supported"];
+    if lists(methods, "client_secret_post") { TokenAuth::Post } else { TokenAuth::Basic }
+}
+
+/// The issuer, if it promises to name itself in each authorization response (RFC 9207).
+fn promised_issuer(metadata: &Value) -> Option<String> {
+    let promises = metadata["authorization_response_iss_parameter_supported"] == true;
+    if !promises {
+        return None;
+    }
+    metadata["issuer"].as_str().map(str::to_owned)
+}
+
+/// The request that registers Postern as a client.
 pub fn registration(endpoint: Url, redirect_uri: &str) -> WebRequest {
     let metadata = json!({
         "client_name": "Postern",
@@ -126,37 +161,50 @@ pub fn registration(endpoint: Url, redirect_uri: &str) -> WebRequest {
     WebRequest::new("POST", endpoint).with("accept", JSON).sending(JSON, metadata.to_string())
 }
 
-pub fn registered(client: OAuthClient, reply: &WebReply) -> Found<OAuthClient> {
+/// Completes `client` with the id, and any secret, from the reply to [`registration`].
+pub fn registered(client: OAuthClient, reply: &WebReply) -> Result<OAuthClient, &'static str> {
     let body = reply.json();
-    let id = body["client_id"]
-        .as_str()
-        .filter(|_| reply.is_success())
-        .ok_or("it refused to register Postern as a client")?;
-    let method = body["token_endpoint_auth_method"].as_str();
-    let token_auth = method.map_or(client.token_auth, |method| {
-        if method == "client_secret_basic" { TokenAuth::Basic } else { TokenAuth::Post }
-    });
-    Ok(OAuthClient {
-        id: id.into(),
-        secret: body["client_secret"].as_str().map(Into::into),
-        token_auth,
-        ..client
-    })
-}
-
-/// A server may name its own origin or an https one. Only one on loopback may name loopback.
-fn trusted(server: &Url, named: &str) -> Option<Url> {
-    let sound = |url: &Url| match url.scheme() {
-        "http" | "https" if is_loopback(url) => is_loopback(server),
-        scheme => scheme == "https" || url.origin() == server.origin(),
+    let id = match body["client_id"].as_str() {
+        Some(id) if reply.is_success() => id.to_owned(),
+        _ => return Err("it refused to register Postern as a client"),
     };
-    Url::parse(named).ok().filter(sound)
+    let secret = body["client_secret"].as_str().map(str::to_owned);
+    let token_auth = match body["token_endpoint_auth_method"].as_str() {
+        Some("client_secret_basic") => TokenAuth::Basic,
+        Some(_) => TokenAuth::Post,
+        None => client.token_auth,
+    };
+    Ok(OAuthClient { id, secret, token_auth, ..client })
 }
 
-fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
-    let rest = challenge.split_once(&format!("{name}="))?.1;
-    rest.strip_prefix('"')
-        .map_or_else(|| rest.split([',', ' ']).next(), |quoted| quoted.split('"').next())
+/// Parses a URL that `server` named, if Postern may follow it. A server may name its own origin or
+/// an https one. Only a server on loopback may name loopback.
+fn trusted_url(server: &Url, named: &str) -> Option<Url> {
+    let url = Url::parse(named).ok()?;
+    let is_trusted = match url.scheme() {
+        "http" | "https" if is_loopback(&url) => is_loopback(server),
+        "https" => true,
+        _ => url.origin() == server.origin(),
+    };
+    is_trusted.then_some(url)
+}
+
+/// The value of `name="value"` or `name=value` in a `WWW-Authenticate` header.
+fn challenge_parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
+    let (_, rest) = challenge.split_once(&format!("{name}="))?;
+    match rest.strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next(),
+        None => rest.split([',', ' ']).next(),
+    }
+}
+
+/// The strings of a JSON array. Any other value has none.
+fn strings(array: &Value) -> impl Iterator<Item = &str> {
+    array.as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+fn lists(array: &Value, wanted: &str) -> bool {
+    strings(array).any(|item| item == wanted)
 }
 
 #[cfg(test)]
@@ -167,7 +215,7 @@ mod tests {
     fn metadata_cannot_lead_to_another_resource_or_an_unprotected_endpoint() {
         let server = Url::parse("https://mcp.test/mcp?key=1").unwrap();
         let app = OAuthApp { setup: Default::default(), client_id: None, client_secret: None };
-        for (key, value, sound) in [
+        for (key, value, is_accepted) in [
             ("resource", json!("https://mcp.test/mcp"), true),
             ("resource", json!("https://bank.test/mcp"), false),
             ("authorization_servers", json!(["http://10.0.0.1"]), false),
@@ -176,20 +224,24 @@ mod tests {
             ("authorization_endpoint", json!("javascript:alert(1)"), false),
             ("code_challenge_methods_supported", json!(["plain"]), false),
         ] {
-            let mut both = json!({
-                "authorization_servers": ["https://id.test"], "issuer": "https://id.test", "code_challenge_methods_supported": ["S256"],
-                "authorization_endpoint": "https://id.test/auth", "token_endpoint": "https://id.test/token", "scopes_supported": ["offline_access"],
+            // One document stands for the metadata of both servers.
+            let mut metadata = json!({
+                "authorization_servers": ["https://id.test"],
+                "issuer": "https://id.test",
+                "code_challenge_methods_supported": ["S256"],
+                "authorization_endpoint": "https://id.test/auth",
+                "token_endpoint": "https://id.test/token",
+                "scopes_supported": ["offline_access"],
             });
-            both[key] = value;
-            let found = client(&server, &app, r#"Bearer scope="read write", x=y"#, &both, &both);
-            assert_eq!(
-                found.ok().map(|(client, _)| client.scopes.join(" ")).as_deref(),
-                sound.then_some("read write offline_access"),
-                "{key}"
-            );
+            metadata[key] = value;
+            let challenge = r#"Bearer scope="read write", x=y"#;
+            let discovered = client(&server, &app, challenge, &metadata, &metadata).ok();
+            let scope = discovered.map(|discovered| discovered.client.scopes.join(" "));
+            let expected = is_accepted.then_some("read write offline_access");
+            assert_eq!(scope.as_deref(), expected, "{key}");
         }
-        let places =
+        let urls =
             resource_metadata(&server, r#"Bearer resource_metadata="http://169.254.169.254/""#);
-        assert_eq!(places[0].as_str(), "https://mcp.test/.well-known/oauth-protected-resource/mcp");
+        assert_eq!(urls[0].as_str(), "https://mcp.test/.well-known/oauth-protected-resource/mcp");
     }
 }

@@ -1,6 +1,7 @@
 //! Getting a credential from a token endpoint's reply, and refreshing it.
 
 use chrono::TimeDelta;
+use serde_json::Value;
 
 use super::{Credential, OAuthClient};
 use crate::{
@@ -11,8 +12,8 @@ use crate::{
     web::{WebReply, WebRequest},
 };
 
-/// How services say that a grant has ended. Only the first is standard.
-const ENDED: [&str; 5] = [
+/// The error codes by which services say that a grant has ended. Only the first is standard.
+const GRANT_ENDED_ERRORS: [&str; 5] = [
     "invalid_grant",
     "bad_refresh_token",
     "invalid_refresh_token",
@@ -20,6 +21,16 @@ const ENDED: [&str; 5] = [
     "unauthorized_client",
 ];
 
+/// How many characters of an unknown error, with its status, are repeated.
+const MAX_ERROR_LENGTH: usize = 60;
+
+/// A longer `expires_in` is cut to this, about 34 years, so that no date overflows.
+const MAX_LIFETIME_SECONDS: u64 = 1 << 30;
+
+/// A token is refreshed a tenth of its lifetime before it expires, but no earlier than this.
+const MAX_REFRESH_MARGIN: TimeDelta = TimeDelta::seconds(60);
+
+/// Why a service's token endpoint gave no token.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TokenRefusal {
     #[error("it has ended this grant")]
@@ -30,7 +41,21 @@ pub enum TokenRefusal {
     Other(String),
 }
 
+impl TokenRefusal {
+    fn from_reply(status: u16, body: &Value) -> Self {
+        // A server that is failing is not believed about the grant or the client.
+        let is_server_error = status >= 500;
+        let error = if is_server_error { None } else { printable(&body["error"]) };
+        match error.unwrap_or_default() {
+            error if GRANT_ENDED_ERRORS.contains(&error) => Self::Ended,
+            "invalid_client" => Self::UnknownClient,
+            error => Self::Other(clean_name(&format!("{status} {error}"), MAX_ERROR_LENGTH)),
+        }
+    }
+}
+
 impl OAuthClient {
+    /// Reads a new credential from the reply to [`OAuthClient::exchange`].
     pub fn credential(
         self,
         reply: &WebReply,
@@ -49,44 +74,54 @@ impl OAuthClient {
 }
 
 impl Credential {
-    /// `None` if it cannot be refreshed.
+    /// The request for a new access token, or `None` if this credential cannot be refreshed.
     pub fn refresh(&self, target: &Target) -> Option<WebRequest> {
         let Some(Personal::OAuth(app)) = &target.personal else { return None };
-        let form =
-            [("grant_type", "refresh_token"), ("refresh_token", self.refresh_token.as_deref()?)];
-        Some(self.client.as_ref()?.token_request(app, form.into()))
+        let refresh_token = self.refresh_token.as_deref()?;
+        let client = self.client.as_ref()?;
+        let grant = [("grant_type", "refresh_token"), ("refresh_token", refresh_token)];
+        Some(client.token_request(app, &grant))
     }
 
-    /// GitHub and Slack report a failure with status 200, so the body decides.
+    /// This credential with the tokens of `reply`. It keeps its refresh token unless the reply has
+    /// a new one.
     pub fn renewed(self, reply: &WebReply, now: Timestamp) -> Result<Self, TokenRefusal> {
         let body = reply.json();
-        let text = |name: &str| {
-            body[name]
-                .as_str()
-                .filter(|text| !text.is_empty() && text.bytes().all(|b| b.is_ascii_graphic()))
+        // GitHub and Slack report a failure with status 200, so the status alone cannot decide.
+        let access_token = match printable(&body["access_token"]) {
+            Some(token) if reply.is_success() => Secret::new(token),
+            _ => return Err(TokenRefusal::from_reply(reply.status, &body)),
         };
-        let Some(token) = text("access_token").filter(|_| reply.is_success()) else {
-            return Err(match text("error").filter(|_| reply.status < 500).unwrap_or_default() {
-                error if ENDED.contains(&error) => TokenRefusal::Ended,
-                "invalid_client" => TokenRefusal::UnknownClient,
-                error => TokenRefusal::Other(clean_name(&format!("{} {error}", reply.status), 60)),
-            });
-        };
-        let life = body["expires_in"]
-            .as_u64()
-            .or(text("expires_in").and_then(|text| text.parse().ok()))
-            .filter(|life| *life > 0);
-        // Early, so that it does not expire on its way.
-        let refresh_at = life
-            .map(|life| life.min(1 << 30) as i64)
-            .map(|life| now + TimeDelta::milliseconds(1000 * life - (100 * life).min(60_000)));
+        let new_refresh_token = printable(&body["refresh_token"]).map(str::to_owned);
         Ok(Self {
-            token: Secret::new(token),
-            refresh_at,
-            refresh_token: text("refresh_token").map(Into::into).or(self.refresh_token),
+            token: access_token,
+            refresh_at: refresh_time(&body["expires_in"], now),
+            refresh_token: new_refresh_token.or(self.refresh_token),
             ..self
         })
     }
+}
+
+/// The text of `value`, if it is one word of printable ASCII and so can go into a header.
+fn printable(value: &Value) -> Option<&str> {
+    let text = value.as_str()?;
+    let is_printable = !text.is_empty() && text.bytes().all(|b| b.is_ascii_graphic());
+    is_printable.then_some(text)
+}
+
+/// When to refresh a token, if `expires_in` gives its lifetime as a number or in a string. That is
+/// a little early, so that the token does not expire on its way to the service.
+fn refresh_time(expires_in: &Value, now: Timestamp) -> Option<Timestamp> {
+    let seconds = match printable(expires_in) {
+        Some(text) => text.parse::<u64>().ok()?,
+        None => expires_in.as_u64()?,
+    };
+    if seconds == 0 {
+        return None;
+    }
+    let lifetime = TimeDelta::seconds(seconds.min(MAX_LIFETIME_SECONDS) as i64);
+    let margin = MAX_REFRESH_MARGIN.min(lifetime / 10);
+    Some(now + (lifetime - margin))
 }
 
 #[cfg(test)]
@@ -98,14 +133,20 @@ mod tests {
 
     #[test]
     fn a_token_reply_is_read_by_its_body() {
-        let oauth = json!({"authorization_url": "https://a.test/auth", "token_url": "https://a.test/token"});
-        let target = target(
-            json!({"url": "https://a.test", "auth": "oauth2", "client_id": "id", "client_secret": "s&", "oauth": oauth}),
-        );
+        let target = target(json!({
+            "url": "https://a.test",
+            "auth": "oauth2",
+            "client_id": "id",
+            "client_secret": "s&",
+            "oauth": {
+                "authorization_url": "https://a.test/auth",
+                "token_url": "https://a.test/token",
+            },
+        }));
         let Some(Personal::OAuth(app)) = &target.personal else { panic!() };
-        let first = reply(200, json!({"access_token": "a", "refresh_token": "r1"}));
-        let first =
-            OAuthClient::configured(app).unwrap().credential(&first, &target, at(0)).unwrap();
+        let client = OAuthClient::configured(app).unwrap();
+        let first_reply = reply(200, json!({"access_token": "a", "refresh_token": "r1"}));
+        let first = client.credential(&first_reply, &target, at(0)).unwrap();
         assert_eq!(
             first.refresh(&target).unwrap().body,
             b"grant_type=refresh_token&refresh_token=r1&client_id=id&client_secret=s%26"
