@@ -2,37 +2,55 @@
 
 use std::collections::HashMap;
 
-use super::operation::Found;
+use super::operation::DeclaredOperation;
 use crate::{secret::Digest, text::clip};
 
-/// Of `<integration>_<tool>`. Model APIs refuse longer names.
-const MAX_NAME: usize = 64;
-const HASH: usize = 8;
+/// The most characters of `<integration>_<tool>`. Model APIs refuse longer names.
+const MAX_FULL_NAME_LENGTH: usize = 64;
+const HASH_LENGTH: usize = 8;
 
-/// A name that is too long, or that several operations want, ends in a hash of its method and path.
-pub(super) fn assign(operations: &[Found<'_>], integration: &str) -> Vec<String> {
-    let room = MAX_NAME.saturating_sub(integration.len() + 1);
-    let wanted = |found: &Found<'_>| {
-        let given = found.own["operationId"].as_str().map(plain).filter(|name| !name.is_empty());
-        given.unwrap_or_else(|| plain(&format!("{} {}", found.method, found.path)))
-    };
-    let hashed = |found: &Found<'_>| {
-        let hash = Digest::of(found.label()).0.replace(['-', '_'], "0");
-        format!("{}_{}", clip(&wanted(found), room.saturating_sub(HASH + 1)), clip(&hash, HASH))
-    };
-    let mut claims = HashMap::<_, usize>::new();
-    for name in operations.iter().flat_map(|found| [wanted(found), hashed(found)]) {
-        *claims.entry(name).or_default() += 1;
+/// Names each of `operations`. A name that is too long, or that several operations want, ends in a
+/// hash of the operation's method and path.
+pub(super) fn assign(operations: &[DeclaredOperation<'_>], integration: &str) -> Vec<String> {
+    let max_length = MAX_FULL_NAME_LENGTH.saturating_sub(integration.len() + "_".len());
+
+    // Hashed names are counted too, so that no `operationId` can take another operation's.
+    let mut claims: HashMap<String, usize> = HashMap::new();
+    for operation in operations {
+        *claims.entry(preferred_name(operation)).or_default() += 1;
+        *claims.entry(hashed_name(operation, max_length)).or_default() += 1;
     }
-    let name = |found| {
-        Some(wanted(found))
-            .filter(|name| name.len() <= room && claims[name] == 1)
-            .unwrap_or_else(|| hashed(found))
-    };
-    operations.iter().map(name).collect()
+
+    let mut names = Vec::new();
+    for operation in operations {
+        let preferred = preferred_name(operation);
+        if preferred.len() <= max_length && claims[&preferred] == 1 {
+            names.push(preferred);
+        } else {
+            names.push(hashed_name(operation, max_length));
+        }
+    }
+    names
 }
 
-fn plain(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_');
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+/// The `operationId`, or else the method and the path.
+fn preferred_name(operation: &DeclaredOperation<'_>) -> String {
+    let operation_id = sanitize(operation.declaration["operationId"].as_str().unwrap_or_default());
+    if !operation_id.is_empty() {
+        return operation_id;
+    }
+    sanitize(&format!("{} {}", operation.method, operation.path))
+}
+
+fn hashed_name(operation: &DeclaredOperation<'_>, max_length: usize) -> String {
+    let preferred = preferred_name(operation);
+    let prefix_length = max_length.saturating_sub("_".len() + HASH_LENGTH);
+    let hash = Digest::of(operation.label()).0.replace(['-', '_'], "0");
+    format!("{}_{}", clip(&preferred, prefix_length), clip(&hash, HASH_LENGTH))
+}
+
+/// Keeps the runs of characters that a tool's name may hold, and joins them with `_`.
+fn sanitize(text: &str) -> String {
+    let parts = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_');
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_")
 }

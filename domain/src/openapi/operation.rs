@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    request::{Operation, Parameter, Place},
-    schema::{Schemas, Skip, follow},
+    request::{Location, Operation, Parameter},
+    schema::{SchemaConverter, SkipReason, follow_references},
 };
 use crate::{
     JsonObject,
@@ -13,8 +13,14 @@ use crate::{
     web::{FORM, JSON, is_header},
 };
 
-/// These say who is calling, or how the request is framed and routed. No argument may.
-const OWN_HEADERS: [&str; 11] = [
+const MAX_PARAMETERS: usize = 500;
+
+/// How many characters of an operation's `description` go into the tool's.
+const MAX_DESCRIPTION_LENGTH: usize = 600;
+
+/// No argument may set these headers, which say who is calling, or how the request is framed and
+/// routed.
+const RESERVED_HEADERS: [&str; 11] = [
     "accept",
     "authorization",
     "connection",
@@ -28,14 +34,141 @@ const OWN_HEADERS: [&str; 11] = [
     "x-original-url",
 ];
 
-pub(super) struct Found<'a> {
+/// An operation as the description declares it.
+pub(super) struct DeclaredOperation<'a> {
     pub method: &'static str,
     pub path: &'a str,
-    /// What all methods of the path share.
-    pub item: &'a Value,
-    pub own: &'a Value,
+    /// The object that holds what all methods of the path share.
+    pub path_item: &'a Value,
+    /// The object of this one method.
+    pub declaration: &'a Value,
 }
 
+/// What clients are shown of an operation, and how their arguments become a request.
+pub(super) struct Tool {
+    pub definition: Definition,
+    pub operation: Operation,
+}
+
+impl<'a> DeclaredOperation<'a> {
+    /// The method and the path, as in `GET /pets`.
+    pub fn label(&self) -> String {
+        format!("{} {}", self.method.to_uppercase(), self.path)
+    }
+
+    pub fn to_tool(
+        &self,
+        name: &str,
+        schemas: &mut SchemaConverter<'a>,
+    ) -> Result<Tool, SkipReason> {
+        schemas.begin_tool();
+        if self.has_another_server(schemas.document) {
+            return Err("it is served from another server");
+        }
+        let parameters = self.parameters(schemas.document)?;
+
+        let mut arguments = Arguments::default();
+        let mut media_type = None;
+        if let Some(body) = request_body(self.declaration, &parameters, schemas)? {
+            arguments.add("body", body.schema, body.required);
+            media_type = Some(body.media_type);
+        }
+
+        let mut operation = Operation::new(self.method, self.path, media_type)?;
+        for parameter in parameters {
+            add_parameter(parameter, &mut operation, &mut arguments, schemas)?;
+        }
+        if !operation.declares_path_parameters() {
+            return Err("a parameter of its path is not declared");
+        }
+
+        let mut input_schema = arguments.into_schema();
+        let referenced_schemas = schemas.definitions()?;
+        if !referenced_schemas.is_empty() {
+            input_schema["$defs"] = referenced_schemas.into();
+        }
+        let definition = Definition {
+            name: name.into(),
+            description: self.description(),
+            input_schema,
+            read_only: matches!(self.method, "get" | "head"),
+            annotations: Value::Null,
+        };
+        Ok(Tool { definition, operation })
+    }
+
+    fn has_another_server(&self, document: &Value) -> bool {
+        let Some(servers) = self.declaration.get("servers").or(self.path_item.get("servers"))
+        else {
+            return false;
+        };
+        servers[0].is_object() && servers[0]["url"] != document["servers"][0]["url"]
+    }
+
+    fn description(&self) -> String {
+        let summary = self.declaration["summary"].as_str().unwrap_or_default().trim();
+        let details = self.declaration["description"].as_str().unwrap_or_default().trim();
+        let details = clip(details, MAX_DESCRIPTION_LENGTH);
+        format!("{summary} ({})\n{details}", self.label()).trim().into()
+    }
+
+    /// The parameters of the path and of the operation. Where both declare one, the operation wins.
+    fn parameters(&self, document: &'a Value) -> Result<Vec<&'a Value>, SkipReason> {
+        let mut parameters: Vec<&Value> = Vec::new();
+        for owner in [self.path_item, self.declaration] {
+            for parameter in owner["parameters"].as_array().into_iter().flatten() {
+                let parameter = follow_references(document, parameter)?;
+                parameters.retain(|earlier| !is_same_parameter(earlier, parameter));
+                parameters.push(parameter);
+                if parameters.len() > MAX_PARAMETERS {
+                    return Err("it has more than 500 parameters");
+                }
+            }
+        }
+        Ok(parameters)
+    }
+}
+
+fn is_same_parameter(one: &Value, other: &Value) -> bool {
+    one["name"] == other["name"] && one["in"] == other["in"]
+}
+
+/// Makes `parameter` an argument of the tool, unless it is one that no argument may fill.
+fn add_parameter<'a>(
+    parameter: &'a Value,
+    operation: &mut Operation,
+    arguments: &mut Arguments,
+    schemas: &mut SchemaConverter<'a>,
+) -> Result<(), SkipReason> {
+    let name = parameter["name"].as_str().ok_or("a parameter has no name")?;
+    let required = parameter["required"] == true;
+    let location = match parameter["in"].as_str() {
+        Some("path") if operation.names_in_path().any(|in_path| in_path == name) => Location::Path,
+        Some("query") => Location::Query,
+        Some("header") if is_settable_header(name) => Location::Header,
+        Some("cookie") if required => return Err("it needs a cookie"),
+        _ => return Ok(()),
+    };
+    let argument = arguments.unused_name(name);
+    let schema = schemas.convert(parameter_schema(parameter))?;
+    let schema = with_description(schema, parameter);
+    arguments.add(&argument, schema, required || location == Location::Path);
+    operation.parameters.push(Parameter::new(argument, location, parameter));
+    Ok(())
+}
+
+fn is_settable_header(name: &str) -> bool {
+    is_header(name, "") && !RESERVED_HEADERS.contains(&name.to_lowercase().as_str())
+}
+
+fn parameter_schema(parameter: &Value) -> &Value {
+    let first_content = parameter["content"].as_object().and_then(|types| types.values().next());
+    let in_content = first_content.and_then(|content| content.get("schema"));
+    // Swagger has the schema's keywords on the parameter itself.
+    parameter.get("schema").or(in_content).unwrap_or(parameter)
+}
+
+/// The properties of an object's schema, as they are collected.
 #[derive(Default)]
 struct Arguments {
     properties: JsonObject,
@@ -43,187 +176,143 @@ struct Arguments {
 }
 
 impl Arguments {
-    fn add(&mut self, name: &str, mut schema: Value, from: &Value, required: bool) {
-        if let Some(description) = from["description"].as_str() {
-            schema["description"] = description.into();
-        }
+    fn add(&mut self, name: &str, schema: Value, required: bool) {
         self.properties.insert(name.into(), schema);
-        self.required.extend(required.then(|| name.into()));
+        if required {
+            self.required.push(name.into());
+        }
     }
 
-    fn schema(self) -> Value {
+    /// `name`, with as many `_` after it as it takes to differ from the arguments so far.
+    fn unused_name(&self, name: &str) -> String {
+        let mut name = name.to_owned();
+        while self.properties.contains_key(&name) {
+            name.push('_');
+        }
+        name
+    }
+
+    fn has_required(&self) -> bool {
+        !self.required.is_empty()
+    }
+
+    fn into_schema(self) -> Value {
         let required: Vec<_> = self.required.iter().map(String::as_str).collect();
         InputSchema::strict(self.properties.into(), &required).json().clone()
     }
 }
 
-impl<'a> Found<'a> {
-    pub fn label(&self) -> String {
-        format!("{} {}", self.method.to_uppercase(), self.path)
+/// Gives `schema` the description of the parameter or body that it belongs to, if that has one.
+fn with_description(mut schema: Value, declaration: &Value) -> Value {
+    if let Some(description) = declaration["description"].as_str() {
+        schema["description"] = description.into();
     }
-
-    pub fn express(
-        &self,
-        name: &str,
-        schemas: &mut Schemas<'a>,
-    ) -> Result<(Definition, Operation), Skip> {
-        schemas.begin_tool();
-        if self.own.get("servers").or(self.item.get("servers")).is_some_and(|own| {
-            own[0].is_object() && own[0]["url"] != schemas.document["servers"][0]["url"]
-        }) {
-            return Err("it is served from another server");
-        }
-        let (mut arguments, parameters) =
-            (Arguments::default(), self.parameters(schemas.document)?);
-        let body = self.body(&parameters, &mut arguments, schemas)?;
-        let mut operation = Operation::new(self.method, self.path, body)?;
-        for parameter in parameters {
-            let (wire, required) = (
-                parameter["name"].as_str().ok_or("a parameter has no name")?,
-                parameter["required"] == true,
-            );
-            let place = match parameter["in"].as_str() {
-                Some("path") if operation.names_in_path().any(|named| named == wire) => Place::Path,
-                Some("query") => Place::Query,
-                Some("header")
-                    if is_header(wire, "") && !OWN_HEADERS.contains(&&*wire.to_lowercase()) =>
-                {
-                    Place::Header
-                }
-                Some("cookie") if required => return Err("it needs a cookie"),
-                _ => continue,
-            };
-            let mut argument = wire.to_owned();
-            while arguments.properties.contains_key(&argument) {
-                argument += "_";
-            }
-            // Swagger has the schema's keywords on the parameter itself.
-            let in_content = parameter["content"]
-                .as_object()
-                .and_then(|content| content.values().next()?.get("schema"));
-            let schema =
-                schemas.convert(parameter.get("schema").or(in_content).unwrap_or(parameter))?;
-            arguments.add(&argument, schema, parameter, required || place == Place::Path);
-            operation.parameters.push(Parameter::new(argument, place, parameter));
-        }
-        let declared = |name| {
-            operation
-                .parameters
-                .iter()
-                .any(|found| found.place == Place::Path && found.name == name)
-        };
-        if !operation.names_in_path().all(declared) {
-            return Err("a parameter of its path is not declared");
-        }
-        let (mut input_schema, definitions) = (arguments.schema(), schemas.definitions()?);
-        if !definitions.is_empty() {
-            input_schema["$defs"] = definitions.into();
-        }
-        let said =
-            ["summary", "description"].map(|key| self.own[key].as_str().unwrap_or_default().trim());
-        let description =
-            format!("{} ({})\n{}", said[0], self.label(), clip(said[1], 600)).trim().into();
-        let read_only = matches!(self.method, "get" | "head");
-        Ok((
-            Definition {
-                name: name.into(),
-                description,
-                input_schema,
-                read_only,
-                annotations: Value::Null,
-            },
-            operation,
-        ))
-    }
-
-    /// The operation's own replace those of its path.
-    fn parameters(&self, document: &'a Value) -> Result<Vec<&'a Value>, Skip> {
-        let mut all: Vec<&Value> = Vec::new();
-        for parameter in [self.item, self.own]
-            .into_iter()
-            .filter_map(|owner| owner["parameters"].as_array())
-            .flatten()
-        {
-            let parameter = follow(document, parameter)?;
-            all.retain(|earlier| {
-                (&earlier["name"], &earlier["in"]) != (&parameter["name"], &parameter["in"])
-            });
-            all.push(parameter);
-            if all.len() > 500 {
-                return Err("it has more than 500 parameters");
-            }
-        }
-        Ok(all)
-    }
-
-    /// Adds the argument `body`, if there is one, and returns its media type.
-    fn body(
-        &self,
-        parameters: &[&'a Value],
-        arguments: &mut Arguments,
-        schemas: &mut Schemas<'a>,
-    ) -> Result<Option<String>, Skip> {
-        const UNSUPPORTED: Skip = "its body is neither JSON nor a form";
-        let placed = |place: &'static str| {
-            parameters.iter().copied().filter(move |parameter| parameter["in"] == place)
-        };
-        let consumes = self.own.get("consumes").unwrap_or(&schemas.document["consumes"]);
-        let consumes: Vec<_> =
-            consumes.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-        if let Some(body) = placed("body").next() {
-            let media_type =
-                if consumes.is_empty() { JSON } else { choose(&consumes).ok_or(UNSUPPORTED)? };
-            arguments.add(
-                "body",
-                schemas.convert(&body["schema"])?,
-                body,
-                body["required"] == true,
-            );
-            return Ok(Some(media_type.into()));
-        }
-        if placed("formData").next().is_some() {
-            let mut fields = Arguments::default();
-            for field in placed("formData") {
-                let name = field["name"]
-                    .as_str()
-                    .filter(|_| field["type"] != "file")
-                    .ok_or("it uploads a file")?;
-                fields.add(name, schemas.convert(field)?, field, field["required"] == true);
-            }
-            let required = !fields.required.is_empty();
-            arguments.add("body", fields.schema(), &Value::Null, required);
-            return (consumes != ["multipart/form-data"])
-                .then(|| Some(FORM.into()))
-                .ok_or(UNSUPPORTED);
-        }
-        let body = follow(schemas.document, &self.own["requestBody"])?;
-        let offered: Vec<_> = body["content"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, _)| name.as_str())
-            .collect();
-        if offered.is_empty() {
-            return Ok(None);
-        }
-        let media_type = choose(&offered).ok_or(UNSUPPORTED)?;
-        let schema = body["content"][media_type]
-            .get("schema")
-            .map_or(Ok(json!({})), |schema| schemas.convert(schema))?;
-        arguments.add("body", schema, body, body["required"] == true);
-        Ok(Some(if media_type.contains('*') { JSON } else { media_type }.into()))
-    }
+    schema
 }
 
-fn choose<'a>(offered: &[&'a str]) -> Option<&'a str> {
+const UNSUPPORTED_BODY: SkipReason = "its body is neither JSON nor a form";
+
+/// The argument `body`, and the media type in which it is sent.
+struct RequestBody {
+    media_type: String,
+    schema: Value,
+    required: bool,
+}
+
+/// Reads the body of `operation`, if it has one. Swagger declares it among the `parameters`.
+fn request_body<'a>(
+    operation: &'a Value,
+    parameters: &[&'a Value],
+    schemas: &mut SchemaConverter<'a>,
+) -> Result<Option<RequestBody>, SkipReason> {
+    let document = schemas.document;
+    let consumes = operation.get("consumes").unwrap_or(&document["consumes"]);
+    let consumes: Vec<_> =
+        consumes.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+
+    if let Some(parameter) = parameters.iter().copied().find(|one| one["in"] == "body") {
+        return swagger_body(parameter, &consumes, schemas).map(Some);
+    }
+    let form_fields: Vec<_> =
+        parameters.iter().copied().filter(|one| one["in"] == "formData").collect();
+    if !form_fields.is_empty() {
+        return swagger_form(&form_fields, &consumes, schemas).map(Some);
+    }
+    openapi_body(operation, schemas)
+}
+
+fn swagger_body<'a>(
+    parameter: &'a Value,
+    consumes: &[&str],
+    schemas: &mut SchemaConverter<'a>,
+) -> Result<RequestBody, SkipReason> {
+    let media_type = if consumes.is_empty() { JSON } else { choose_media_type(consumes)? };
+    let schema = schemas.convert(&parameter["schema"])?;
+    Ok(RequestBody {
+        media_type: media_type.into(),
+        schema: with_description(schema, parameter),
+        required: parameter["required"] == true,
+    })
+}
+
+fn swagger_form<'a>(
+    fields: &[&'a Value],
+    consumes: &[&str],
+    schemas: &mut SchemaConverter<'a>,
+) -> Result<RequestBody, SkipReason> {
+    let mut form = Arguments::default();
+    for &field in fields {
+        let name = match field["name"].as_str() {
+            Some(name) if field["type"] != "file" => name,
+            _ => return Err("it uploads a file"),
+        };
+        let schema = with_description(schemas.convert(field)?, field);
+        form.add(name, schema, field["required"] == true);
+    }
+    if matches!(consumes, ["multipart/form-data"]) {
+        return Err(UNSUPPORTED_BODY);
+    }
+    let required = form.has_required();
+    Ok(RequestBody { media_type: FORM.into(), schema: form.into_schema(), required })
+}
+
+fn openapi_body<'a>(
+    operation: &'a Value,
+    schemas: &mut SchemaConverter<'a>,
+) -> Result<Option<RequestBody>, SkipReason> {
+    let body = follow_references(schemas.document, &operation["requestBody"])?;
+    let offered: Vec<&str> = match body["content"].as_object() {
+        Some(content) if !content.is_empty() => content.keys().map(String::as_str).collect(),
+        _ => return Ok(None),
+    };
+    let chosen = choose_media_type(&offered)?;
+    let schema = match body["content"][chosen].get("schema") {
+        Some(schema) => schemas.convert(schema)?,
+        None => json!({}),
+    };
+    let media_type = if chosen.contains('*') { JSON } else { chosen };
+    Ok(Some(RequestBody {
+        media_type: media_type.into(),
+        schema: with_description(schema, body),
+        required: body["required"] == true,
+    }))
+}
+
+/// Prefers JSON, then its variants such as `application/vnd.api+json`, then a form, then `*/*`.
+fn choose_media_type<'a>(offered: &[&'a str]) -> Result<&'a str, SkipReason> {
     let preferences: [fn(&str) -> bool; 4] = [
-        |kind| kind == JSON,
-        |kind| kind.ends_with("json"),
-        |kind| kind == FORM,
-        |kind| kind == "*/*",
+        |media_type| media_type == JSON,
+        |media_type| media_type.ends_with("json"),
+        |media_type| media_type == FORM,
+        |media_type| media_type == "*/*",
     ];
-    let essence = |offer: &str| offer.split(';').next().unwrap_or_default().trim().to_owned();
-    preferences
-        .iter()
-        .find_map(|prefers| offered.iter().copied().find(|offer| prefers(&essence(offer))))
+    for is_preferred in preferences {
+        for &offer in offered {
+            let without_parameters = offer.split(';').next().unwrap_or_default().trim();
+            if is_preferred(without_parameters) {
+                return Ok(offer);
+            }
+        }
+    }
+    Err(UNSUPPORTED_BODY)
 }

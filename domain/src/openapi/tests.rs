@@ -16,11 +16,8 @@ fn import(paths: Value) -> Api {
         "Cat": {"allOf": [{"$ref": "#/components/schemas/Pet"}]},
         "Loop": {"$ref": "#/components/schemas/Loop"},
     });
-    Api::import(
-        &json!({"openapi": "3.0.3", "paths": paths, "components": {"schemas": schemas}}),
-        "api",
-    )
-    .unwrap()
+    let document = json!({"openapi": "3.0.3", "paths": paths, "components": {"schemas": schemas}});
+    Api::import(&document, "api").unwrap()
 }
 
 fn body(media_type: &str, reference: &str) -> Value {
@@ -29,18 +26,16 @@ fn body(media_type: &str, reference: &str) -> Value {
 
 fn request(api: &Api, arguments: Value) -> Result<WebRequest, String> {
     let definition = &api.definitions[0];
-    let checked = InputSchema::new(definition.input_schema.clone())
-        .check(serde_json::from_value(arguments).unwrap())
-        .map_err(|e| e.0)?;
-    api.operations[&definition.name]
-        .request(&"https://api.test/v1/".parse().unwrap(), &checked)
-        .map_err(|e| e.0)
+    let schema = InputSchema::new(definition.input_schema.clone());
+    let arguments = serde_json::from_value(arguments).unwrap();
+    let checked = schema.check(arguments).map_err(|invalid| invalid.0)?;
+    let base = Url::parse("https://api.test/v1/").unwrap();
+    api.operations[&definition.name].request(&base, &checked).map_err(|invalid| invalid.0)
 }
 
 fn files() -> Api {
-    import(
-        json!({"/files/{name}/raw": {"parameters": [{"name": "name", "in": "path", "schema": {"type": "string"}}], "get": {}}}),
-    )
+    let parameter = json!({"name": "name", "in": "path", "schema": {"type": "string"}});
+    import(json!({"/files/{name}/raw": {"parameters": [parameter], "get": {}}}))
 }
 
 #[test]
@@ -60,12 +55,10 @@ fn each_style_of_parameter_is_written_as_declared() {
         (json!({"type": "array", "collectionFormat": "multi"}), json!([1, 2]), "q=1&q=2"),
     ] {
         let mut parameter = declared.clone();
-        (parameter["name"], parameter["in"]) = (json!("q"), json!("query"));
-        let made = request(
-            &import(json!({"/x": {"get": {"parameters": [parameter]}}})),
-            json!({"q": value}),
-        )
-        .unwrap();
+        parameter["name"] = json!("q");
+        parameter["in"] = json!("query");
+        let api = import(json!({"/x": {"get": {"parameters": [parameter]}}}));
+        let made = request(&api, json!({"q": value})).unwrap();
         assert_eq!(made.url.as_str(), format!("https://api.test/v1/x?{query}"), "{declared}");
     }
 }
@@ -85,10 +78,10 @@ fn bodies_go_as_json_or_as_a_form_in_either_dialect() {
             "name=a%26b",
         ),
     ] {
-        let made =
-            request(&import(json!({"/x": {"post": operation}})), json!({"body": {"name": "a&b"}}))
-                .unwrap();
-        assert_eq!((made.method.as_str(), made.body.as_slice()), ("POST", sent.as_bytes()));
+        let api = import(json!({"/x": {"post": operation}}));
+        let made = request(&api, json!({"body": {"name": "a&b"}})).unwrap();
+        assert_eq!(made.method, "POST");
+        assert_eq!(made.body.as_slice(), sent.as_bytes());
     }
 }
 
@@ -96,13 +89,13 @@ fn bodies_go_as_json_or_as_a_form_in_either_dialect() {
 fn a_recursive_schema_is_checked_at_every_depth() {
     let api =
         import(json!({"/x": {"post": body("application/json", "#/components/schemas/Node")}}));
-    for (leaf, sound) in [
+    for (leaf, is_accepted) in [
         (json!({"name": null}), true),
         (json!({}), false),
         (json!({"name": "x", "example": 0}), false),
     ] {
         let tree = json!({"body": {"name": "a", "children": [{"name": "b", "children": [leaf]}]}});
-        assert_eq!(request(&api, tree).is_ok(), sound, "{leaf}");
+        assert_eq!(request(&api, tree).is_ok(), is_accepted, "{leaf}");
     }
     let circular =
         import(json!({"/x": {"post": body("application/json", "#/components/schemas/Pet")}}));
@@ -124,7 +117,8 @@ fn what_cannot_be_expressed_is_skipped_with_its_reason() {
         ("/../admin", json!({}), "plain path"),
     ] {
         let api = import(json!({path: {"post": operation}, "/fine": {"get": {}}}));
-        assert_eq!((api.definitions.len(), api.definitions[0].read_only), (1, true));
+        assert_eq!(api.definitions.len(), 1);
+        assert!(api.definitions[0].read_only);
         assert!(api.skipped[0].contains(path) && api.skipped[0].contains(why), "{:?}", api.skipped);
     }
 }
@@ -134,13 +128,13 @@ fn a_header_argument_is_one_line_and_never_a_credential() {
     let parameters = ["X-Trace", "Authorization", "Host"]
         .map(|name| json!({"name": name, "in": "header", "schema": {}}));
     let api = import(json!({"/x": {"get": {"parameters": parameters}}}));
-    for (name, value, sound) in [
+    for (name, value, is_accepted) in [
         ("X-Trace", "1", true),
         ("X-Trace", "1\r\nHost: x", false),
         ("Authorization", "x", false),
         ("Host", "x", false),
     ] {
-        assert_eq!(request(&api, json!({name: value})).is_ok(), sound, "{name}");
+        assert_eq!(request(&api, json!({name: value})).is_ok(), is_accepted, "{name}");
     }
 }
 
@@ -172,11 +166,8 @@ fn a_fetched_description_cannot_move_a_credential() {
         let target = crate::testing::target(entry.clone());
         let api =
             Api::import(&json!({"openapi": "3.1.0", "servers": [{"url": server}]}), "api").unwrap();
-        assert_eq!(
-            api.base(&target).ok().map(String::from).as_deref(),
-            expected,
-            "{server} {entry}"
-        );
+        let base = api.base(&target).ok();
+        assert_eq!(base.as_ref().map(Url::as_str), expected, "{server} {entry}");
     }
 }
 
@@ -184,23 +175,41 @@ proptest! {
     #![proptest_config(crate::testing::seeded())]
 
     #[test]
-    fn an_argument_stays_in_its_path_segment(name in r"(\.|/|\\|%2e|%2f|\?|#|@|;|\{name\}|a|é|\t){0,6}") {
+    fn an_argument_stays_in_its_path_segment(
+        name in r"(\.|/|\\|%2e|%2f|\?|#|@|;|\{name\}|a|é|\t){0,6}",
+    ) {
         if let Ok(WebRequest { url, .. }) = request(&files(), json!({"name": name})) {
+            prop_assert_eq!(url.host_str(), Some("api.test"));
+            prop_assert_eq!(url.query(), None);
+            prop_assert_eq!(url.fragment(), None);
+
             let segments: Vec<_> = url.path_segments().unwrap().collect();
-            prop_assert_eq!((url.host_str(), url.query(), url.fragment()), (Some("api.test"), None, None));
-            prop_assert_eq!((segments.len(), segments[1], segments[3]), (4, "files", "raw"));
-            prop_assert_eq!(percent_encoding::percent_decode_str(segments[2]).decode_utf8().unwrap(), name);
+            prop_assert_eq!(segments.len(), 4);
+            prop_assert_eq!(segments[1], "files");
+            prop_assert_eq!(segments[3], "raw");
+            let decoded = percent_encoding::percent_decode_str(segments[2]).decode_utf8().unwrap();
+            prop_assert_eq!(decoded, name);
         } else {
             prop_assert!(name.is_empty() || name.contains('.') || name.contains("%2e"));
         }
     }
 
     #[test]
-    fn names_are_short_unique_and_independent_of_order(ids in prop::collection::vec("(a|é|/|x{40}){0,3}", 1..8)) {
-        let paths: Vec<_> = ids.iter().enumerate().map(|(n, id)| (format!("/{n}"), json!({"get": {"operationId": id}}))).collect();
-        let (forward, backward) = (import(paths.iter().cloned().collect()), import(paths.into_iter().rev().collect()));
+    fn names_are_short_unique_and_independent_of_order(
+        ids in prop::collection::vec("(a|é|/|x{40}){0,3}", 1..8),
+    ) {
+        let mut paths = Vec::new();
+        for (index, id) in ids.iter().enumerate() {
+            paths.push((format!("/{index}"), json!({"get": {"operationId": id}})));
+        }
+        let forward = import(paths.iter().cloned().collect());
+        let backward = import(paths.into_iter().rev().collect());
+
         prop_assert_eq!(forward.operations.len(), ids.len());
-        prop_assert!(forward.operations.keys().all(|name| name.is_ascii() && "api_".len() + name.len() <= 64));
+        for name in forward.operations.keys() {
+            prop_assert!(name.is_ascii());
+            prop_assert!("api_".len() + name.len() <= 64);
+        }
         prop_assert_eq!(forward.operations, backward.operations);
     }
 }
