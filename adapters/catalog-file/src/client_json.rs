@@ -15,107 +15,155 @@ use serde_json::{Value, json};
 
 use crate::mistake::{Mistake, without_value};
 
-/// Returns the catalog, and the offset of each of its integrations.
-pub(crate) fn parse(text: &str, folder: &Path) -> Result<(Catalog, Vec<usize>), Mistake> {
-    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default());
-    let root = parsed
-        .map_err(|error| Mistake::at(text, error.range().start, error.kind().to_string()))?
-        .value;
-    let servers = root.as_ref().and_then(|root| server_list(root.as_object()?));
-    let servers = servers.ok_or_else(|| {
-        Mistake::at(text, 0, "expected an object named `mcpServers` or `servers`")
-    })?;
+/// How many characters of a server's name are read.
+const MAX_NAME_LENGTH: usize = 64;
 
-    // A client keeps the file in the workspace, or in a dot folder of it.
-    let hidden = folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    let workspace = folder.parent().filter(|_| hidden).unwrap_or(folder);
-    let (mut catalog, mut offsets) = (Catalog::default(), Vec::new());
-    for server in &servers.properties {
-        let name = clean_name(server.name.as_str(), 64);
-        let mistake = |why| Mistake::at(text, server.start(), format!("server `{name}`: {why}"));
-        if let Some(integration) = integration(server, &name, workspace).map_err(mistake)? {
-            catalog.integrations.push(integration);
-            offsets.push(server.start());
-        }
-    }
-    Ok((catalog, offsets))
+/// The keys that are copied from a server, each with its name in the catalog.
+const COPIED_KEYS: [(&str, &str); 6] = [
+    ("env", "env"),
+    ("cwd", "cwd"),
+    ("url", "url"),
+    ("serverUrl", "url"),
+    ("httpUrl", "url"),
+    ("headers", "headers"),
+];
+
+/// A client's servers, as a catalog of integrations.
+#[derive(Default)]
+pub(crate) struct ServerList {
+    pub catalog: Catalog,
+    /// Where in the text each of the catalog's integrations starts.
+    pub offsets: Vec<usize>,
 }
 
-fn server_list<'a>(root: &'a Object<'a>) -> Option<&'a Object<'a>> {
+/// Parses a client's file, which is in `folder`.
+pub(crate) fn parse(text: &str, folder: &Path) -> Result<ServerList, Mistake> {
+    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default())
+        .map_err(|error| Mistake::at(text, error.range().start, error.kind().to_string()))?;
+    let servers = parsed.value.as_ref().and_then(|root| find_servers(root.as_object()?));
+    let Some(servers) = servers else {
+        return Err(Mistake::at(text, 0, "expected an object named `mcpServers` or `servers`"));
+    };
+
+    let workspace = workspace_of(folder);
+    let mut list = ServerList::default();
+    for server in &servers.properties {
+        let name = clean_name(server.name.as_str(), MAX_NAME_LENGTH);
+        let integration = to_integration(server, &name, workspace)
+            .map_err(|why| Mistake::at(text, server.start(), format!("server `{name}`: {why}")))?;
+        if let Some(integration) = integration {
+            list.catalog.integrations.push(integration);
+            list.offsets.push(server.start());
+        }
+    }
+    Ok(list)
+}
+
+fn find_servers<'a>(root: &'a Object<'a>) -> Option<&'a Object<'a>> {
     let in_settings = || root.get_object("mcp")?.get_object("servers");
     root.get_object("mcpServers").or_else(|| root.get_object("servers")).or_else(in_settings)
 }
 
-/// `None` for a server that is turned off. Keys that only the client cares about are passed over.
-fn integration(
+/// A client keeps its file in the workspace, or in a dot folder of it such as `.vscode`.
+fn workspace_of(folder: &Path) -> &Path {
+    let is_dot_folder =
+        folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    if is_dot_folder { folder.parent().unwrap_or(folder) } else { folder }
+}
+
+/// The integration for one server, or `None` if the server is turned off.
+fn to_integration(
     server: &ObjectProp<'_>,
     name: &str,
     workspace: &Path,
 ) -> Result<Option<Integration>, String> {
-    let Value::Object(given) = Value::from(server.value.clone()) else {
+    let Value::Object(mut settings) = Value::from(server.value.clone()) else {
         return Err("expected an object".into());
     };
-    let get = |key: &str| given.get(key).filter(|value| !value.is_null());
-    if get("disabled") == Some(&json!(true)) {
+    settings.retain(|_, value| !value.is_null());
+
+    if settings.get("disabled") == Some(&json!(true)) {
         return Ok(None);
     }
-    if get("type").is_some_and(|kind| kind == "sse") {
-        return Err("the `sse` transport is retired. Give the server's Streamable HTTP URL, with type `http`".into());
+    if settings.get("type").is_some_and(|transport| transport == "sse") {
+        let message = "the `sse` transport is retired. \
+                       Give the server's Streamable HTTP URL, with type `http`";
+        return Err(message.into());
     }
-    if get("envFile").is_some() {
+    if settings.contains_key("envFile") {
         return Err("`envFile` is not read. List the variables under `env`".into());
     }
 
-    let plain = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-    let mut entry = JsonObject::from_iter([("name".into(), plain.trim_matches(['-', '_']).into())]);
-    if let Some(program) = get("command") {
-        let arguments =
-            get("args").map_or(Some(&[][..]), |args| args.as_array().map(Vec::as_slice));
-        let words = [program].into_iter().chain(arguments.ok_or("`args` must be a list")?);
-        entry.insert("command".into(), words.cloned().collect());
-        entry.insert("cwd".into(), json!(workspace));
-    }
-    for (theirs, ours) in [
-        ("env", "env"),
-        ("cwd", "cwd"),
-        ("url", "url"),
-        ("serverUrl", "url"),
-        ("httpUrl", "url"),
-        ("headers", "headers"),
-    ] {
-        entry.extend(get(theirs).map(|value| (ours.into(), value.clone())));
-    }
-    if !entry.contains_key("command") && !entry.contains_key("url") {
-        return Err("give `command` or `url`".into());
-    }
+    let entry = catalog_entry(&settings, name, workspace)?;
     let entry = translate(Value::Object(entry), &workspace.to_string_lossy())?;
     serde_json::from_value(entry).map_err(|error| without_value(&error.to_string()))
 }
 
-/// Rewrites the clients' variables as ours. Numbers and booleans become the text that they stand for.
+/// A server's settings under the catalog's keys. Those that only the client cares about are left
+/// out.
+fn catalog_entry(
+    settings: &JsonObject,
+    name: &str,
+    workspace: &Path,
+) -> Result<JsonObject, String> {
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+    let mut entry = JsonObject::new();
+    entry.insert("name".into(), name.trim_matches(['-', '_']).into());
+
+    if let Some(program) = settings.get("command") {
+        let mut command = vec![program.clone()];
+        if let Some(arguments) = settings.get("args") {
+            let arguments = arguments.as_array().ok_or("`args` must be a list")?;
+            command.extend_from_slice(arguments);
+        }
+        entry.insert("command".into(), Value::Array(command));
+        entry.insert("cwd".into(), json!(workspace));
+    }
+    for (client_key, catalog_key) in COPIED_KEYS {
+        if let Some(value) = settings.get(client_key) {
+            entry.insert(catalog_key.into(), value.clone());
+        }
+    }
+    if !entry.contains_key("command") && !entry.contains_key("url") {
+        return Err("give `command` or `url`".into());
+    }
+    Ok(entry)
+}
+
+/// Rewrites the variables in each string of `value`, and drops the fields that are null. Numbers
+/// and booleans become the text that they stand for.
 fn translate(value: Value, workspace: &str) -> Result<Value, String> {
-    Ok(match value {
-        Value::String(text) if text.contains("${input:") => {
-            return Err("`${input:…}` asks a person, and a server cannot. Write `${NAME}` and set that variable".into());
+    match value {
+        Value::String(text) => translate_variables(text, workspace).map(Value::String),
+        Value::Array(items) => items.into_iter().map(|item| translate(item, workspace)).collect(),
+        Value::Object(fields) => {
+            let mut translated = JsonObject::new();
+            for (key, field) in fields {
+                if !field.is_null() {
+                    translated.insert(key, translate(field, workspace)?);
+                }
+            }
+            Ok(Value::Object(translated))
         }
-        Value::String(text) => {
-            let spellings = [
-                ("${env:", "${"),
-                ("${userHome}", "${HOME}"),
-                ("${workspaceFolder}", workspace),
-                ("${pathSeparator}", "/"),
-                ("${/}", "/"),
-            ];
-            spellings.iter().fold(text, |text, (theirs, ours)| text.replace(theirs, ours)).into()
-        }
-        Value::Array(items) => {
-            items.into_iter().map(|item| translate(item, workspace)).collect::<Result<_, _>>()?
-        }
-        Value::Object(map) => {
-            let set = map.into_iter().filter(|(_, item)| !item.is_null());
-            set.map(|(key, item)| Ok((key, translate(item, workspace)?)))
-                .collect::<Result<_, String>>()?
-        }
-        scalar => scalar.to_string().into(),
-    })
+        scalar => Ok(Value::String(scalar.to_string())),
+    }
+}
+
+/// Rewrites the clients' variables as the catalog's.
+fn translate_variables(mut text: String, workspace: &str) -> Result<String, String> {
+    if text.contains("${input:") {
+        let message = "`${input:…}` asks a person, and a server cannot. \
+                       Write `${NAME}` and set that variable";
+        return Err(message.into());
+    }
+    for (client_spelling, replacement) in [
+        ("${env:", "${"),
+        ("${userHome}", "${HOME}"),
+        ("${workspaceFolder}", workspace),
+        ("${pathSeparator}", "/"),
+        ("${/}", "/"),
+    ] {
+        text = text.replace(client_spelling, replacement);
+    }
+    Ok(text)
 }

@@ -11,55 +11,74 @@ use std::path::Path;
 pub use mistake::Mistake;
 use postern_domain::catalog::{Catalog, Problem};
 
+/// The size of the largest file that is read: 4 MiB.
 pub const MAX_FILE_BYTES: u64 = 4 << 20;
 
+const PRESETS: &str = include_str!("../presets.toml");
+
+/// A parsed file, which keeps its text so that a problem found later can be given a line.
 #[derive(Debug)]
 pub struct CatalogFile {
     pub catalog: Catalog,
     text: String,
-    /// Where each integration starts, if the file is JSON.
-    servers: Option<Vec<usize>>,
+    format: Format,
+}
+
+#[derive(Debug)]
+enum Format {
+    Toml,
+    ClientJson {
+        /// Where in the text each integration starts.
+        offsets: Vec<usize>,
+    },
 }
 
 impl CatalogFile {
-    /// Relative paths in the file are taken from `folder`.
+    /// Parses a file of either format, and fills in its presets. Relative paths in the file are
+    /// taken from `folder`.
     pub fn parse(bytes: &[u8], folder: &Path) -> Result<Self, Mistake> {
-        let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
-        if let Some(offset) =
-            text.find(['\u{FFFD}', '\0']).filter(|_| damaged || text.contains('\0'))
-        {
-            return Err(Mistake::at(
-                &text,
-                offset,
-                "this is not UTF-8 text. Save the file as UTF-8.",
-            ));
-        }
-        // It is more likely a failed export than a wish to have `--prune` remove everything.
+        let text = decode(bytes)?;
+        // An empty file is more likely a failed export than a wish to have `--prune` remove
+        // everything.
         if text.trim().is_empty() {
             return Err(Mistake::at(&text, 0, "the file is empty"));
         }
-        // No TOML document starts with either.
-        let (mut catalog, servers) = if text.trim_start().starts_with(['{', '/']) {
-            let (catalog, servers) = client_json::parse(&text, folder)?;
-            (catalog, Some(servers))
+
+        // JSON starts with an object or a comment, and no TOML document starts like either.
+        let is_json = text.trim_start().starts_with(['{', '/']);
+        let mut file = if is_json {
+            let servers = client_json::parse(&text, folder)?;
+            let format = Format::ClientJson { offsets: servers.offsets };
+            Self { catalog: servers.catalog, text, format }
         } else {
-            (toml_catalog::parse(&text)?, None)
+            let catalog = toml_catalog::parse(&text)?;
+            Self { catalog, text, format: Format::Toml }
         };
-        catalog.anchor(folder);
-        let mut file = Self { catalog, text: text.into(), servers };
-        let presets = toml_catalog::parse(include_str!("../presets.toml"))?.integrations;
+        file.catalog.anchor(folder);
+
+        let presets = toml_catalog::parse(PRESETS)?.integrations;
         file.catalog.fill_presets(&presets).map_err(|problem| file.place(&problem))?;
         Ok(file)
     }
 
     /// Finds the line of a problem that the domain found.
     pub fn place(&self, problem: &Problem) -> Mistake {
-        let offset = match &self.servers {
-            Some(servers) => servers.get(problem.index).copied(),
-            None => toml_catalog::locate(&self.text, problem),
+        let offset = match &self.format {
+            Format::ClientJson { offsets } => offsets.get(problem.index).copied(),
+            Format::Toml => toml_catalog::locate(&self.text, problem),
         };
         Mistake::at(&self.text, offset.unwrap_or(0), problem.to_string())
     }
+}
+
+/// Decodes UTF-8, or UTF-16 that starts with a byte order mark.
+fn decode(bytes: &[u8]) -> Result<String, Mistake> {
+    let (text, _encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed || text.contains('\0') {
+        let offset = text.find([char::REPLACEMENT_CHARACTER, '\0']).unwrap_or(0);
+        return Err(Mistake::at(&text, offset, "this is not UTF-8 text. Save the file as UTF-8."));
+    }
+    Ok(text.into_owned())
 }
 
 #[cfg(test)]
@@ -92,7 +111,7 @@ mod tests {
 
     #[test]
     fn a_mistake_names_its_line_and_repeats_no_value() {
-        for (text, line, names) in [
+        for (text, line, expected) in [
             (format!("{TOML}colour = \"hunter2\""), 4, "colour"),
             (format!("{TOML}timeout_seconds = \"hunter2\""), 4, "expected"),
             (format!("{TOML}\nteams = [\"nobody\"]"), 5, "nobody"),
@@ -110,10 +129,8 @@ mod tests {
         ] {
             let mistake = read(text).unwrap_err();
             assert_eq!(mistake.line, line, "{mistake}");
-            assert!(
-                mistake.message.contains(names) && !mistake.message.contains("hunter2"),
-                "{mistake}"
-            );
+            assert!(mistake.message.contains(expected), "{mistake}");
+            assert!(!mistake.message.contains("hunter2"), "{mistake}");
         }
     }
 }

@@ -5,23 +5,31 @@ use toml::de::DeTable;
 
 use crate::mistake::{Mistake, without_value};
 
+/// What word processors and web pages put in place of a plain quote or space.
+const LOOKALIKES: [char; 5] = ['“', '”', '‘', '’', '\u{A0}'];
+
 pub(crate) fn parse(text: &str) -> Result<Catalog, Mistake> {
-    toml::from_str(text).map_err(|error| {
-        let offset = error.span().map_or(0, |span| span.start);
-        let mut message = without_value(error.message());
-        let line = text.get(offset..).and_then(|rest| rest.lines().next()).unwrap_or_default();
-        if line.contains(['“', '”', '‘', '’', '\u{A0}']) {
-            message += ". This line has a curly quote or a no-break space; type a plain one.";
-        }
-        Mistake::at(text, offset, message)
-    })
+    toml::from_str(text).map_err(|error| explain(text, &error))
 }
 
-/// The offset of the item, or else the key, or else the entry.
+fn explain(text: &str, error: &toml::de::Error) -> Mistake {
+    let offset = error.span().map_or(0, |span| span.start);
+    let mut message = without_value(error.message());
+    let rest_of_line = text.get(offset..).and_then(|rest| rest.lines().next()).unwrap_or_default();
+    if rest_of_line.contains(LOOKALIKES) {
+        message += ". This line has a curly quote or a no-break space; type a plain one.";
+    }
+    Mistake::at(text, offset, message)
+}
+
+/// The offset of the list item that `problem` is about, or else of its key, or else of its entry.
 pub(crate) fn locate(text: &str, problem: &Problem) -> Option<usize> {
     let document = DeTable::parse(text).ok()?;
-    let entry = document.get_ref().get(problem.table)?.get_ref().get(problem.index)?;
-    let value = entry.get_ref().get(problem.fault.key);
-    let item = value.zip(problem.fault.item).and_then(|(value, item)| value.get_ref().get(item));
-    Some(item.or(value).unwrap_or(entry).span().start)
+    let table = document.get_ref().get(problem.table)?;
+    let entry = table.get_ref().get(problem.index)?;
+    let Some(value) = entry.get_ref().get(problem.fault.key) else {
+        return Some(entry.span().start);
+    };
+    let item = problem.fault.item.and_then(|index| value.get_ref().get(index));
+    Some(item.unwrap_or(value).span().start)
 }
