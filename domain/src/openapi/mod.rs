@@ -1,5 +1,7 @@
 //! Tools from an API's description: OpenAPI 3.0 and 3.1, and Swagger 2.0.
 
+mod arguments;
+mod body;
 mod names;
 mod operation;
 mod request;
