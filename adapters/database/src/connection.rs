@@ -14,7 +14,7 @@ use sea_orm::{
 use crate::{column::Db, standings::Standings};
 
 /// How long a call waits for a connection before it fails.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
 pub enum Location {
@@ -69,7 +69,7 @@ impl Database {
     }
 
     fn of(reader: DatabaseConnection, writer: DatabaseConnection) -> Self {
-        Self { standings: Standings::start(reader.clone()), reader, writer }
+        Self { standings: Standings::start(reader.clone(), PATIENCE), reader, writer }
     }
 
     /// A transaction that excludes every other one on `subject`, in any process. The lock is a

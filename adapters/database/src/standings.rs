@@ -3,7 +3,7 @@
 //! Reads that wait at the same time share one query. None joins a query that has begun, so each sees
 //! every revocation that was committed before its call arrived.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use postern_application::Result;
 use postern_domain::{
@@ -14,10 +14,7 @@ use postern_domain::{
 use sea_orm::{ConnectionTrait, DatabaseConnection, QueryResult, Statement};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{
-    column::{Db, from_json, from_word, get},
-    connection::PATIENCE,
-};
+use crate::column::{Db, from_json, from_word, get};
 
 const AT_ONCE: usize = 128;
 const SELECT: &str = "SELECT g.id, g.generation, g.scope, g.revoked, g.consent_id, \
@@ -30,13 +27,13 @@ type Asked = (GrantId, oneshot::Sender<Result<Option<Standing>>>);
 pub(crate) struct Standings(mpsc::UnboundedSender<Asked>);
 
 impl Standings {
-    pub fn start(pool: DatabaseConnection) -> Self {
+    pub fn start(pool: DatabaseConnection, timeout: Duration) -> Self {
         let (sender, mut queue) = mpsc::unbounded_channel::<Asked>();
         tokio::spawn(async move {
             let mut waiting = Vec::new();
             while queue.recv_many(&mut waiting, AT_ONCE).await > 0 {
                 let ids = waiting.iter().map(|(id, _)| *id).collect();
-                let found = tokio::time::timeout(PATIENCE, read(&pool, ids))
+                let found = tokio::time::timeout(timeout, read(&pool, ids))
                     .await
                     .db()
                     .and_then(|found| found);
