@@ -18,12 +18,7 @@ macro_rules! rows {
 
             impl ActiveModelBehavior for ActiveModel {}
         }
-    )*
-
-    /// In the order of declaration, which puts parents first.
-    pub(crate) async fn copy_all(from: &DatabaseConnection, to: &DatabaseTransaction) -> Result<u64> {
-        Ok(0 $(+ crate::transfer::copy::<$table::Entity>(from, to).await?)*)
-    }};
+    )*};
 }
 
 rows! {
@@ -99,9 +94,8 @@ rows! {
 
 use postern_application::Result;
 use sea_orm::{
-    ActiveModelTrait, ConnectionTrait, DatabaseConnection, DatabaseTransaction, EntityTrait,
-    IntoActiveModel, Iterable, ModelTrait, PrimaryKeyToColumn, QueryFilter, QueryOrder,
-    QuerySelect,
+    ActiveModelTrait, ConnectionTrait, EntityTrait, IntoActiveModel, Iterable, ModelTrait,
+    PrimaryKeyToColumn, QueryFilter, QueryOrder, QuerySelect,
     sea_query::{Expr, OnConflict},
 };
 

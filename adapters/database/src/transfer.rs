@@ -11,8 +11,7 @@ use sea_orm::{
 use crate::{
     Database,
     column::{Db, get},
-    rows,
-    rows::page_after,
+    rows::{self, page_after},
 };
 
 impl Database {
@@ -37,7 +36,7 @@ impl Database {
                 "the database already holds users or a catalog. Restore into a new one".into(),
             ));
         }
-        let count = rows::copy_all(&source.reader, &step).await?;
+        let count = copy_all(&source.reader, &step).await?;
         if count != source.count_rows().await? {
             return Err(Fault(
                 "the backup holds rows that this Postern does not know. Nothing was restored"
@@ -79,8 +78,37 @@ impl Database {
     }
 }
 
+/// Copies every table, and counts the rows. A table comes after those that its foreign keys name.
+async fn copy_all(from: &DatabaseConnection, to: &DatabaseTransaction) -> Result<u64> {
+    let mut count = 0;
+    count += copy::<rows::users::Entity>(from, to).await?;
+    count += copy::<rows::identities::Entity>(from, to).await?;
+    count += copy::<rows::sessions::Entity>(from, to).await?;
+    count += copy::<rows::api_keys::Entity>(from, to).await?;
+    count += copy::<rows::clients::Entity>(from, to).await?;
+    count += copy::<rows::consents::Entity>(from, to).await?;
+    count += copy::<rows::devices::Entity>(from, to).await?;
+    count += copy::<rows::grants::Entity>(from, to).await?;
+    count += copy::<rows::codes::Entity>(from, to).await?;
+    count += copy::<rows::refresh_tokens::Entity>(from, to).await?;
+    count += copy::<rows::runs::Entity>(from, to).await?;
+    count += copy::<rows::run_artifacts::Entity>(from, to).await?;
+    count += copy::<rows::run_counts::Entity>(from, to).await?;
+    count += copy::<rows::spending::Entity>(from, to).await?;
+    count += copy::<rows::audit::Entity>(from, to).await?;
+    count += copy::<rows::connections::Entity>(from, to).await?;
+    count += copy::<rows::attempts::Entity>(from, to).await?;
+    count += copy::<rows::registrations::Entity>(from, to).await?;
+    count += copy::<rows::keyed_calls::Entity>(from, to).await?;
+    count += copy::<rows::pins::Entity>(from, to).await?;
+    count += copy::<rows::settings::Entity>(from, to).await?;
+    count += copy::<rows::catalog::Entity>(from, to).await?;
+    count += copy::<rows::signing_keys::Entity>(from, to).await?;
+    Ok(count)
+}
+
 /// Replaces the rows of one table.
-pub(crate) async fn copy<E>(from: &DatabaseConnection, to: &DatabaseTransaction) -> Result<u64>
+async fn copy<E>(from: &DatabaseConnection, to: &DatabaseTransaction) -> Result<u64>
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel> + Sync>,
 {
