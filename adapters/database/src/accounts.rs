@@ -19,7 +19,8 @@ use sea_orm::{
 use crate::{
     Database,
     column::{Db, containing, from_word, millis, time, word},
-    rows::{api_keys, identities, insert, put, sessions, users},
+    entities::{api_keys, identities, sessions, users},
+    rows::{insert, put},
 };
 
 /// Changes to people are rare, so one lock serves for all of them.

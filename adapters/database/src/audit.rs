@@ -11,7 +11,7 @@ use sea_orm::{
 use crate::{
     Database,
     column::{Db, from_json, json, searchable, time},
-    rows::audit::{self, Column},
+    entities::audit::{self, Column},
 };
 
 #[async_trait]

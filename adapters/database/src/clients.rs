@@ -15,7 +15,8 @@ use sea_orm::{
 use crate::{
     Database,
     column::{Db, from_json, from_word, get, json, millis, time, word},
-    rows::{clients, consents, grants, insert, put},
+    entities::{clients, consents, grants},
+    rows::{insert, put},
 };
 
 const CLIENTS: &str = "SELECT k.*, (SELECT COUNT(DISTINCT user_id) FROM consents WHERE client_id = k.id) AS users \

@@ -11,7 +11,8 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder
 use crate::{
     Database,
     column::{Db, from_word, time, word},
-    rows::{catalog, insert, put, settings, signing_keys},
+    entities::{catalog, settings, signing_keys},
+    rows::{insert, put},
 };
 
 #[async_trait]

@@ -16,11 +16,12 @@ use crate::{
     Database,
     accounts::USERS,
     column::{Db, millis, searchable, time, word},
-    rows::{
+    entities::{
         attempts,
         connections::{Column, Entity, Model},
-        insert, put, registrations, users,
+        registrations, users,
     },
+    rows::{insert, put},
 };
 
 #[async_trait]

@@ -19,7 +19,8 @@ use sea_orm::{
 use crate::{
     Database,
     column::{Db, from_json, json, time},
-    rows::{clients, codes, consents, devices, grants, insert, put, refresh_tokens},
+    entities::{clients, codes, consents, devices, grants, refresh_tokens},
+    rows::{insert, put},
 };
 
 #[async_trait]

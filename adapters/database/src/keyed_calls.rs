@@ -13,10 +13,8 @@ use sea_orm::{
 use crate::{
     Database,
     column::{Db, time},
-    rows::{
-        keyed_calls::{Column, Entity, Model},
-        put,
-    },
+    entities::keyed_calls::{Column, Entity, Model},
+    rows::put,
 };
 
 #[async_trait]

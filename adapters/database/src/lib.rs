@@ -10,6 +10,7 @@ mod column;
 mod config;
 mod connection;
 mod connections;
+mod entities;
 mod grants;
 mod keyed_calls;
 mod pins;

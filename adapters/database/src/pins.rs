@@ -16,10 +16,8 @@ use sea_orm::{
 use crate::{
     Database,
     column::{Db, from_json, json},
-    rows::{
-        pins::{Column, Entity, Model},
-        put,
-    },
+    entities::pins::{Column, Entity, Model},
+    rows::put,
 };
 
 const OFFER: &str =

@@ -21,11 +21,12 @@ use sea_orm::{
 use crate::{
     Database,
     column::{Db, json, millis, word},
-    rows::{
-        insert, put, run_artifacts,
+    entities::{
+        run_artifacts,
         runs::{self, Column},
         spending,
     },
+    rows::{insert, put},
     run_lists,
 };
 

@@ -11,7 +11,8 @@ use sea_orm::{
 use crate::{
     Database,
     column::{Db, get},
-    rows::{self, page_after},
+    entities,
+    rows::page_after,
 };
 
 impl Database {
@@ -81,29 +82,29 @@ impl Database {
 /// Copies every table, and counts the rows. A table comes after those that its foreign keys name.
 async fn copy_all(from: &DatabaseConnection, to: &DatabaseTransaction) -> Result<u64> {
     let mut count = 0;
-    count += copy::<rows::users::Entity>(from, to).await?;
-    count += copy::<rows::identities::Entity>(from, to).await?;
-    count += copy::<rows::sessions::Entity>(from, to).await?;
-    count += copy::<rows::api_keys::Entity>(from, to).await?;
-    count += copy::<rows::clients::Entity>(from, to).await?;
-    count += copy::<rows::consents::Entity>(from, to).await?;
-    count += copy::<rows::devices::Entity>(from, to).await?;
-    count += copy::<rows::grants::Entity>(from, to).await?;
-    count += copy::<rows::codes::Entity>(from, to).await?;
-    count += copy::<rows::refresh_tokens::Entity>(from, to).await?;
-    count += copy::<rows::runs::Entity>(from, to).await?;
-    count += copy::<rows::run_artifacts::Entity>(from, to).await?;
-    count += copy::<rows::run_counts::Entity>(from, to).await?;
-    count += copy::<rows::spending::Entity>(from, to).await?;
-    count += copy::<rows::audit::Entity>(from, to).await?;
-    count += copy::<rows::connections::Entity>(from, to).await?;
-    count += copy::<rows::attempts::Entity>(from, to).await?;
-    count += copy::<rows::registrations::Entity>(from, to).await?;
-    count += copy::<rows::keyed_calls::Entity>(from, to).await?;
-    count += copy::<rows::pins::Entity>(from, to).await?;
-    count += copy::<rows::settings::Entity>(from, to).await?;
-    count += copy::<rows::catalog::Entity>(from, to).await?;
-    count += copy::<rows::signing_keys::Entity>(from, to).await?;
+    count += copy::<entities::users::Entity>(from, to).await?;
+    count += copy::<entities::identities::Entity>(from, to).await?;
+    count += copy::<entities::sessions::Entity>(from, to).await?;
+    count += copy::<entities::api_keys::Entity>(from, to).await?;
+    count += copy::<entities::clients::Entity>(from, to).await?;
+    count += copy::<entities::consents::Entity>(from, to).await?;
+    count += copy::<entities::devices::Entity>(from, to).await?;
+    count += copy::<entities::grants::Entity>(from, to).await?;
+    count += copy::<entities::codes::Entity>(from, to).await?;
+    count += copy::<entities::refresh_tokens::Entity>(from, to).await?;
+    count += copy::<entities::runs::Entity>(from, to).await?;
+    count += copy::<entities::run_artifacts::Entity>(from, to).await?;
+    count += copy::<entities::run_counts::Entity>(from, to).await?;
+    count += copy::<entities::spending::Entity>(from, to).await?;
+    count += copy::<entities::audit::Entity>(from, to).await?;
+    count += copy::<entities::connections::Entity>(from, to).await?;
+    count += copy::<entities::attempts::Entity>(from, to).await?;
+    count += copy::<entities::registrations::Entity>(from, to).await?;
+    count += copy::<entities::keyed_calls::Entity>(from, to).await?;
+    count += copy::<entities::pins::Entity>(from, to).await?;
+    count += copy::<entities::settings::Entity>(from, to).await?;
+    count += copy::<entities::catalog::Entity>(from, to).await?;
+    count += copy::<entities::signing_keys::Entity>(from, to).await?;
     Ok(count)
 }
 

@@ -17,10 +17,8 @@ use crate::{
     Database,
     accounts::USERS,
     column::{Db, millis},
-    rows::{
-        attempts, catalog, connections, key_of, keyed_calls, page_after, registrations,
-        signing_keys,
-    },
+    entities::{attempts, catalog, connections, keyed_calls, registrations, signing_keys},
+    rows::{key_of, page_after},
 };
 
 const PAGE: u64 = 200;

@@ -1,0 +1,28 @@
+//! One SeaORM entity for each table.
+//!
+//! Times are milliseconds since 1970, and a column named `sealed` is encrypted. A new table also
+//! needs a line in `transfer.rs`, so that a restore copies it.
+
+pub(crate) mod api_keys;
+pub(crate) mod attempts;
+pub(crate) mod audit;
+pub(crate) mod catalog;
+pub(crate) mod clients;
+pub(crate) mod codes;
+pub(crate) mod connections;
+pub(crate) mod consents;
+pub(crate) mod devices;
+pub(crate) mod grants;
+pub(crate) mod identities;
+pub(crate) mod keyed_calls;
+pub(crate) mod pins;
+pub(crate) mod refresh_tokens;
+pub(crate) mod registrations;
+pub(crate) mod run_artifacts;
+pub(crate) mod run_counts;
+pub(crate) mod runs;
+pub(crate) mod sessions;
+pub(crate) mod settings;
+pub(crate) mod signing_keys;
+pub(crate) mod spending;
+pub(crate) mod users;
