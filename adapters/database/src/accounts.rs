@@ -18,8 +18,9 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::{Db, containing, from_word, millis, time, word},
+    column::{containing, from_word, millis, time, word},
     entities::{api_keys, identities, sessions, users},
+    fault::Db,
     rows::{insert, put},
 };
 

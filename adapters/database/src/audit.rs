@@ -10,8 +10,9 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::{Db, from_json, json, searchable, time},
+    column::{from_json, json, searchable, time},
     entities::audit::{self, Column},
+    fault::Db,
 };
 
 #[async_trait]

@@ -14,8 +14,9 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::{Db, from_json, from_word, get, json, millis, time, word},
+    column::{from_json, from_word, get, json, millis, time, word},
     entities::{clients, consents, grants},
+    fault::Db,
     rows::{insert, put},
 };
 

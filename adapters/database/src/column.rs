@@ -1,19 +1,10 @@
 //! How the domain's values are kept in columns.
 
-use postern_application::{Fault, Result};
+use postern_application::Result;
 use postern_domain::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
 
-pub(crate) trait Db<T> {
-    /// Reports a failure as the database's.
-    fn db(self) -> Result<T>;
-}
-
-impl<T, E: std::fmt::Display> Db<T> for Result<T, E> {
-    fn db(self) -> Result<T> {
-        self.map_err(|error| Fault::new("database", error))
-    }
-}
+use crate::fault::Db;
 
 pub(crate) fn time(millis: i64) -> Timestamp {
     Timestamp::from_timestamp_millis(millis).unwrap_or_default()

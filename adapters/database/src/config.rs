@@ -10,8 +10,9 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder
 
 use crate::{
     Database,
-    column::{Db, from_word, time, word},
+    column::{from_word, time, word},
     entities::{catalog, settings, signing_keys},
+    fault::Db,
     rows::{insert, put},
 };
 

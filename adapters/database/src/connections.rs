@@ -15,12 +15,13 @@ use sea_orm::{
 use crate::{
     Database,
     accounts::USERS,
-    column::{Db, millis, searchable, time, word},
+    column::{millis, searchable, time, word},
     entities::{
         attempts,
         connections::{Column, Entity, Model},
         registrations, users,
     },
+    fault::Db,
     rows::{insert, put},
 };
 

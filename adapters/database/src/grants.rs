@@ -18,8 +18,9 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::{Db, from_json, json, time},
+    column::{from_json, json, time},
     entities::{clients, codes, consents, devices, grants, refresh_tokens},
+    fault::Db,
     rows::{insert, put},
 };
 

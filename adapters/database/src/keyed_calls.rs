@@ -12,8 +12,9 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::{Db, time},
+    column::time,
     entities::keyed_calls::{Column, Entity, Model},
+    fault::Db,
     rows::put,
 };
 

@@ -8,9 +8,10 @@ mod audit;
 mod clients;
 mod column;
 mod config;
-mod connection;
 mod connections;
+mod database;
 mod entities;
+mod fault;
 mod grants;
 mod keyed_calls;
 mod pins;
@@ -21,4 +22,4 @@ mod standings;
 mod transfer;
 mod upkeep;
 
-pub use connection::{Database, Location};
+pub use database::{Database, Location};

@@ -15,8 +15,9 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::{Db, from_json, json},
+    column::{from_json, json},
     entities::pins::{Column, Entity, Model},
+    fault::Db,
     rows::put,
 };
 

@@ -9,7 +9,8 @@ use sea_orm::{ConnectionTrait, Value};
 
 use crate::{
     Database,
-    column::{Db, containing, from_json, from_word, get, time, word},
+    column::{containing, from_json, from_word, get, time, word},
+    fault::Db,
 };
 
 const HEAD: &str = "id, request_id, ticket, repository, user_id, template, status, started_at, ended_at, cost_micros";

@@ -20,12 +20,13 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::{Db, json, millis, word},
+    column::{json, millis, word},
     entities::{
         run_artifacts,
         runs::{self, Column},
         spending,
     },
+    fault::Db,
     rows::{insert, put},
     run_lists,
 };

@@ -14,7 +14,10 @@ use postern_domain::{
 use sea_orm::{ConnectionTrait, DatabaseConnection, QueryResult, Statement};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::column::{Db, from_json, from_word, get};
+use crate::{
+    column::{from_json, from_word, get},
+    fault::Db,
+};
 
 const AT_ONCE: usize = 128;
 const SELECT: &str = "SELECT g.id, g.generation, g.scope, g.revoked, g.consent_id, \

@@ -8,12 +8,7 @@ use sea_orm::{
     IntoActiveModel,
 };
 
-use crate::{
-    Database,
-    column::{Db, get},
-    entities,
-    rows::page_after,
-};
+use crate::{Database, column::get, entities, fault::Db, rows::page_after};
 
 impl Database {
     /// A consistent copy of a SQLite database that may be in use. `file` must be absent or empty.

@@ -16,8 +16,9 @@ use uuid::Uuid;
 use crate::{
     Database,
     accounts::USERS,
-    column::{Db, millis},
+    column::millis,
     entities::{attempts, catalog, connections, keyed_calls, registrations, signing_keys},
+    fault::Db,
     rows::{key_of, page_after},
 };
 

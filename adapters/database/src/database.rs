@@ -11,7 +11,7 @@ use sea_orm::{
     sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode},
 };
 
-use crate::{column::Db, standings::Standings};
+use crate::{fault::Db, standings::Standings};
 
 /// How long a call waits for a connection before it fails.
 const PATIENCE: Duration = Duration::from_secs(5);
