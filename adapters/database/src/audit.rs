@@ -10,9 +10,9 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::{from_json, json, searchable, time},
+    column::{from_json, from_millis, searchable, to_json},
     entities::audit::{self, Column},
-    fault::Db,
+    fault::OrFault,
 };
 
 #[async_trait]
@@ -26,9 +26,9 @@ impl AuditLog for Database {
             (&entry.actor).into(),
             (&entry.action).into(),
             refused.into(),
-            json(entry)?.into(),
+            to_json(entry)?.into(),
         ];
-        self.writer.execute_raw(self.sql(insert, values)).await.db().map(drop)
+        self.writer.execute_raw(self.sql(insert, values)).await.or_fault().map(drop)
     }
 
     async fn entries(&self, filter: &AuditFilter, limit: usize) -> Result<Vec<(i64, AuditEntry)>> {
@@ -37,7 +37,7 @@ impl AuditLog for Database {
             .limit(limit as u64)
             .all(&self.reader)
             .await
-            .db()?;
+            .or_fault()?;
         rows.into_iter().map(|row| Ok((row.id, from_json(&row.entry)?))).collect()
     }
 
@@ -48,12 +48,17 @@ impl AuditLog for Database {
             .expr(day())
             .expr(Expr::cust("COUNT(*)"))
             .expr(Expr::cust("COUNT(*) FILTER (WHERE refused)"));
-        let rows: Vec<(i64, i64, i64)> =
-            counts.group_by(day()).order_by_asc(day()).into_tuple().all(&self.reader).await.db()?;
+        let rows: Vec<(i64, i64, i64)> = counts
+            .group_by(day())
+            .order_by_asc(day())
+            .into_tuple()
+            .all(&self.reader)
+            .await
+            .or_fault()?;
         Ok(rows
             .into_iter()
             .map(|(start, entries, refused)| AuditDay {
-                start: time(start),
+                start: from_millis(start),
                 entries: entries.unsigned_abs(),
                 refused: refused.unsigned_abs(),
             })

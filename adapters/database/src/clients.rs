@@ -14,10 +14,10 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::{from_json, from_word, get, json, millis, time, word},
+    column::{from_json, from_millis, from_text, get, optional_millis, to_json, to_text},
     entities::{clients, consents, grants},
-    fault::Db,
-    rows::{insert, put},
+    fault::OrFault,
+    rows::{insert, upsert},
 };
 
 const CLIENTS: &str = "SELECT k.*, (SELECT COUNT(DISTINCT user_id) FROM consents WHERE client_id = k.id) AS users \
@@ -30,11 +30,11 @@ impl Database {
         let row = clients::Model {
             id: client.id.clone(),
             name: client.name.clone(),
-            redirect_uris: json(&client.redirect_uris)?,
+            redirect_uris: to_json(&client.redirect_uris)?,
             disabled: client.disabled,
             created_at: client.created_at.timestamp_millis(),
             device: client.device,
-            fresh_until: millis(client.fresh_until),
+            fresh_until: optional_millis(client.fresh_until),
             signed_in: false,
         };
         let described = OnConflict::column(Id)
@@ -44,7 +44,7 @@ impl Database {
             .on_conflict(described)
             .exec_without_returning(&self.writer)
             .await
-            .db()
+            .or_fault()
             .map(drop)
     }
 
@@ -52,54 +52,54 @@ impl Database {
         let page = self.sql(CLIENTS, [(paging.limit as i64).into(), (paging.offset as i64).into()]);
         let counted = |row| {
             Ok((
-                client(clients::Model::from_query_result(row, "").db()?)?,
+                client(clients::Model::from_query_result(row, "").or_fault()?)?,
                 get::<i64>(row, "users")?.unsigned_abs(),
             ))
         };
-        self.reader.query_all_raw(page).await.db()?.iter().map(counted).collect()
+        self.reader.query_all_raw(page).await.or_fault()?.iter().map(counted).collect()
     }
 
     pub(crate) async fn list_apps(&self, user: UserId) -> Result<Vec<App>> {
         let app = |row| {
-            let own = consents::Model::from_query_result(row, "").db()?;
+            let own = consents::Model::from_query_result(row, "").or_fault()?;
             Ok(App {
                 name: get(row, "name")?,
                 returns_to: own.returns_to.clone(),
-                used_at: own.used_at.map(time),
+                used_at: own.used_at.map(from_millis),
                 consent: consent(own)?,
             })
         };
         self.reader
             .query_all_raw(self.sql(APPS, [user.0.into()]))
             .await
-            .db()?
+            .or_fault()?
             .iter()
             .map(app)
             .collect()
     }
 
-    /// Writes a person's yes within `step`.
+    /// Writes a person's yes within `transaction`.
     pub(crate) async fn record(
         &self,
-        step: &DatabaseTransaction,
+        transaction: &DatabaseTransaction,
         approval: &Approval,
         fresh: (ConsentId, GrantId),
         now: Timestamp,
     ) -> Result<Option<Code>> {
-        self.also_lock(step, &format!("consents:{}", approval.user)).await?;
+        self.also_lock(transaction, &format!("consents:{}", approval.user)).await?;
         let earlier = consents::Entity::find()
             .filter(consents::Column::UserId.eq(approval.user.0))
             .filter(consents::Column::ClientId.eq(&approval.client))
-            .filter(consents::Column::Endpoint.eq(word(approval.endpoint)));
-        let earlier = earlier.one(step).await.db()?;
+            .filter(consents::Column::Endpoint.eq(to_text(approval.endpoint)));
+        let earlier = earlier.one(transaction).await.or_fault()?;
         let used_at = earlier.as_ref().and_then(|row| row.used_at);
         let (consent, grant, code) = approval.record(earlier.map(consent).transpose()?, fresh, now);
         let consent = consents::Model {
             id: consent.id.0,
             user_id: consent.user.0,
             client_id: consent.client,
-            endpoint: word(consent.endpoint),
-            access: word(consent.access),
+            endpoint: to_text(consent.endpoint),
+            access: to_text(consent.access),
             generation: consent.generation,
             returns_to: approval.returns_to(),
             used_at,
@@ -108,14 +108,14 @@ impl Database {
             id: grant.id.0,
             consent_id: consent.id,
             generation: grant.generation,
-            scope: json(&grant.scope)?,
+            scope: to_json(&grant.scope)?,
             revoked: grant.revoked,
             created_at: now.timestamp_millis(),
         };
         let keep = "UPDATE clients SET signed_in = true WHERE id = $1 AND NOT signed_in";
-        step.execute_raw(self.sql(keep, [(&approval.client).into()])).await.db()?;
-        put(step, consent).await?;
-        insert(step, grant).await?;
+        transaction.execute_raw(self.sql(keep, [(&approval.client).into()])).await.or_fault()?;
+        upsert(transaction, consent).await?;
+        insert(transaction, grant).await?;
         Ok(code)
     }
 }
@@ -126,9 +126,9 @@ pub(crate) fn client(row: clients::Model) -> Result<Client> {
         name: row.name,
         redirect_uris: from_json(&row.redirect_uris)?,
         disabled: row.disabled,
-        created_at: time(row.created_at),
+        created_at: from_millis(row.created_at),
         device: row.device,
-        fresh_until: row.fresh_until.map(time),
+        fresh_until: row.fresh_until.map(from_millis),
     })
 }
 
@@ -137,8 +137,8 @@ fn consent(row: consents::Model) -> Result<Consent> {
         id: row.id.into(),
         user: row.user_id.into(),
         client: row.client_id,
-        endpoint: from_word(row.endpoint)?,
-        access: from_word(row.access)?,
+        endpoint: from_text(row.endpoint)?,
+        access: from_text(row.access)?,
         generation: row.generation,
     })
 }

@@ -4,13 +4,13 @@ use postern_application::Result;
 use postern_domain::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::fault::Db;
+use crate::fault::OrFault;
 
-pub(crate) fn time(millis: i64) -> Timestamp {
+pub(crate) fn from_millis(millis: i64) -> Timestamp {
     Timestamp::from_timestamp_millis(millis).unwrap_or_default()
 }
 
-pub(crate) fn millis(at: Option<Timestamp>) -> Option<i64> {
+pub(crate) fn optional_millis(at: Option<Timestamp>) -> Option<i64> {
     at.map(|at| at.timestamp_millis())
 }
 
@@ -18,7 +18,7 @@ pub(crate) fn get<T: sea_orm::TryGetable>(
     row: &sea_orm::QueryResult,
     column: impl sea_orm::ColIdx,
 ) -> Result<T> {
-    row.try_get_by(column).db()
+    row.try_get_by(column).or_fault()
 }
 
 /// PostgreSQL refuses a NUL even in a search, where it can only fail to match.
@@ -27,23 +27,23 @@ pub(crate) fn searchable(text: &str) -> String {
 }
 
 /// The name of an enum's variant.
-pub(crate) fn word(value: impl Serialize) -> String {
+pub(crate) fn to_text(value: impl Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().into()
 }
 
-pub(crate) fn from_word<T: DeserializeOwned>(word: String) -> Result<T> {
-    serde_json::from_value(word.into()).db()
+pub(crate) fn from_text<T: DeserializeOwned>(word: String) -> Result<T> {
+    serde_json::from_value(word.into()).or_fault()
 }
 
-pub(crate) fn json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).db()
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).or_fault()
 }
 
 pub(crate) fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
-    serde_json::from_str(text).db()
+    serde_json::from_str(text).or_fault()
 }
 
 /// A pattern for `LIKE … ESCAPE '!'` that finds `part` anywhere.
-pub(crate) fn containing(part: &str) -> String {
+pub(crate) fn pattern_containing(part: &str) -> String {
     format!("%{}%", searchable(part).replace('!', "!!").replace('%', "!%").replace('_', "!_"))
 }

@@ -10,39 +10,46 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder
 
 use crate::{
     Database,
-    column::{from_word, time, word},
+    column::{from_millis, from_text, to_text},
     entities::{catalog, settings, signing_keys},
-    fault::Db,
-    rows::{insert, put},
+    fault::OrFault,
+    rows::{insert, upsert},
 };
 
 #[async_trait]
 impl ConfigStore for Database {
     async fn settings(&self) -> Result<Vec<(String, String)>> {
-        let rows = settings::Entity::find().all(&self.reader).await.db()?;
+        let rows = settings::Entity::find().all(&self.reader).await.or_fault()?;
         Ok(rows.into_iter().map(|row| (row.key, row.value)).collect())
     }
 
     async fn put_setting(&self, key: &str, value: &str) -> Result<()> {
-        put(&self.writer, settings::Model { key: key.into(), value: value.into() }).await
+        upsert(&self.writer, settings::Model { key: key.into(), value: value.into() }).await
     }
 
     async fn catalog_after(&self, known: i64) -> Result<Option<StoredCatalog>> {
         let newer = catalog::Entity::find().filter(catalog::Column::Revision.gt(known));
-        let row = newer.one(&self.reader).await.db()?;
+        let row = newer.one(&self.reader).await.or_fault()?;
         Ok(row.map(|row| StoredCatalog { revision: row.revision, sealed: row.sealed }))
     }
 
     async fn put_catalog(&self, next: &StoredCatalog) -> Result<bool> {
-        let step = self.lock("catalog").await?;
-        let current = catalog::Entity::find().one(&step).await.db()?.map_or(0, |row| row.revision);
+        let transaction = self.begin_locked("catalog").await?;
+        let current = catalog::Entity::find()
+            .one(&transaction)
+            .await
+            .or_fault()?
+            .map_or(0, |row| row.revision);
         if next.revision != current + 1 {
             return Ok(false);
         }
-        catalog::Entity::delete_many().exec(&step).await.db()?;
-        insert(&step, catalog::Model { revision: next.revision, sealed: next.sealed.clone() })
-            .await?;
-        step.commit().await.db()?;
+        catalog::Entity::delete_many().exec(&transaction).await.or_fault()?;
+        insert(
+            &transaction,
+            catalog::Model { revision: next.revision, sealed: next.sealed.clone() },
+        )
+        .await?;
+        transaction.commit().await.or_fault()?;
         Ok(true)
     }
 
@@ -51,44 +58,44 @@ impl ConfigStore for Database {
     }
 
     async fn order_keys(&self, order: &KeyOrder, fresh: &SigningKey) -> Result<()> {
-        let step = self.lock("signing-keys").await?;
-        let stored = keys(&step).await?;
+        let transaction = self.begin_locked("signing-keys").await?;
+        let stored = keys(&transaction).await?;
         let kept = order.carry_out(&stored, fresh);
         for key in stored.iter().filter(|key| !kept.contains(key)) {
-            signing_keys::Entity::delete_by_id(&key.id).exec(&step).await.db()?;
+            signing_keys::Entity::delete_by_id(&key.id).exec(&transaction).await.or_fault()?;
         }
         for SigningKey { id, purpose, sealed, signs_from } in
             kept.into_iter().filter(|key| !stored.contains(key))
         {
             insert(
-                &step,
+                &transaction,
                 signing_keys::Model {
                     id,
-                    purpose: word(purpose),
+                    purpose: to_text(purpose),
                     sealed,
                     signs_from: signs_from.timestamp_millis(),
                 },
             )
             .await?;
         }
-        step.commit().await.db()
+        transaction.commit().await.or_fault()
     }
 }
 
-async fn keys(on: &impl ConnectionTrait) -> Result<Vec<SigningKey>> {
+async fn keys(db: &impl ConnectionTrait) -> Result<Vec<SigningKey>> {
     let key = |row: signing_keys::Model| {
         Ok(SigningKey {
             id: row.id,
-            purpose: from_word(row.purpose)?,
+            purpose: from_text(row.purpose)?,
             sealed: row.sealed,
-            signs_from: time(row.signs_from),
+            signs_from: from_millis(row.signs_from),
         })
     };
     signing_keys::Entity::find()
         .order_by_asc(signing_keys::Column::SignsFrom)
-        .all(on)
+        .all(db)
         .await
-        .db()?
+        .or_fault()?
         .into_iter()
         .map(key)
         .collect()

@@ -14,15 +14,15 @@ use sea_orm::{
 
 use crate::{
     Database,
-    accounts::USERS,
-    column::{millis, searchable, time, word},
+    accounts::USERS_LOCK,
+    column::{from_millis, optional_millis, searchable, to_text},
     entities::{
         attempts,
         connections::{Column, Entity, Model},
         registrations, users,
     },
-    fault::Db,
-    rows::{insert, put},
+    fault::OrFault,
+    rows::{insert, upsert},
 };
 
 #[async_trait]
@@ -45,12 +45,12 @@ impl ConnectionStore for Database {
     }
 
     async fn attempt(&self, id: AttemptId) -> Result<Option<Attempt>> {
-        let found = attempts::Entity::find_by_id(id.0).one(&self.reader).await.db()?;
+        let found = attempts::Entity::find_by_id(id.0).one(&self.reader).await.or_fault()?;
         Ok(found.map(|row| Attempt {
             id,
             user: row.user_id.into(),
             integration: row.integration,
-            expires_at: time(row.expires_at),
+            expires_at: from_millis(row.expires_at),
             connected: row.connected,
             sealed: row.sealed,
         }))
@@ -59,25 +59,26 @@ impl ConnectionStore for Database {
     async fn note_attempt(&self, id: AttemptId, sealed: &str) -> Result<()> {
         let update =
             attempts::Entity::update_many().col_expr(attempts::Column::Sealed, Expr::value(sealed));
-        update.filter(attempts::Column::Id.eq(id.0)).exec(&self.writer).await.db().map(drop)
+        update.filter(attempts::Column::Id.eq(id.0)).exec(&self.writer).await.or_fault().map(drop)
     }
 
     async fn connect(&self, attempt: AttemptId, connection: &Connection) -> Result<bool> {
-        let step = self.lock(USERS).await?;
-        let user = users::Entity::find_by_id(connection.user.0).one(&step).await.db()?;
+        let transaction = self.begin_locked(USERS_LOCK).await?;
+        let user =
+            users::Entity::find_by_id(connection.user.0).one(&transaction).await.or_fault()?;
         let open = attempts::Entity::find_by_id(attempt.0)
-            .one(&step)
+            .one(&transaction)
             .await
-            .db()?
+            .or_fault()?
             .filter(|row| !row.connected);
         let Some(open) =
-            open.filter(|_| user.is_some_and(|user| user.status == word(UserStatus::Active)))
+            open.filter(|_| user.is_some_and(|user| user.status == to_text(UserStatus::Active)))
         else {
             return Ok(false);
         };
-        put(&step, attempts::Model { connected: true, sealed: None, ..open }).await?;
-        put(&step, row(connection)).await?;
-        step.commit().await.db()?;
+        upsert(&transaction, attempts::Model { connected: true, sealed: None, ..open }).await?;
+        upsert(&transaction, row(connection)).await?;
+        transaction.commit().await.or_fault()?;
         Ok(true)
     }
 
@@ -85,12 +86,13 @@ impl ConnectionStore for Database {
         Ok(Entity::find_by_id((user.0, searchable(integration)))
             .one(&self.reader)
             .await
-            .db()?
+            .or_fault()?
             .map(connection))
     }
 
     async fn connections(&self, user: UserId) -> Result<Vec<Connection>> {
-        let rows = Entity::find().filter(Column::UserId.eq(user.0)).all(&self.reader).await.db()?;
+        let rows =
+            Entity::find().filter(Column::UserId.eq(user.0)).all(&self.reader).await.or_fault()?;
         Ok(rows.into_iter().map(connection).collect())
     }
 
@@ -105,11 +107,16 @@ impl ConnectionStore for Database {
                     .filter(unchanged)
                     .exec(&self.writer)
                     .await
-                    .db()?
+                    .or_fault()?
                     .rows_affected
             }
             None => {
-                Entity::delete_many().filter(unchanged).exec(&self.writer).await.db()?.rows_affected
+                Entity::delete_many()
+                    .filter(unchanged)
+                    .exec(&self.writer)
+                    .await
+                    .or_fault()?
+                    .rows_affected
             }
         };
         Ok(changed == 1)
@@ -119,7 +126,7 @@ impl ConnectionStore for Database {
         Entity::delete_by_id((user.0, searchable(integration)))
             .exec(&self.writer)
             .await
-            .db()
+            .or_fault()
             .map(drop)
     }
 
@@ -127,14 +134,14 @@ impl ConnectionStore for Database {
         Ok(registrations::Entity::find_by_id(integration)
             .one(&self.reader)
             .await
-            .db()?
+            .or_fault()?
             .map(|row| row.sealed))
     }
 
     async fn put_registration(&self, integration: &str, sealed: Option<&str>) -> Result<()> {
         match sealed {
             Some(sealed) => {
-                put(
+                upsert(
                     &self.writer,
                     registrations::Model { integration: integration.into(), sealed: sealed.into() },
                 )
@@ -143,7 +150,7 @@ impl ConnectionStore for Database {
             None => registrations::Entity::delete_by_id(integration)
                 .exec(&self.writer)
                 .await
-                .db()
+                .or_fault()
                 .map(drop),
         }
     }
@@ -158,7 +165,7 @@ fn row(connection: &Connection) -> Model {
         revision,
         sealed,
         connected_at: connected_at.timestamp_millis(),
-        claimed_until: millis(claimed_until),
+        claimed_until: optional_millis(claimed_until),
     }
 }
 
@@ -170,7 +177,7 @@ fn connection(
         integration,
         revision,
         sealed,
-        connected_at: time(connected_at),
-        claimed_until: claimed_until.map(time),
+        connected_at: from_millis(connected_at),
+        claimed_until: claimed_until.map(from_millis),
     }
 }

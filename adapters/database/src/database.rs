@@ -11,7 +11,7 @@ use sea_orm::{
     sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode},
 };
 
-use crate::{fault::Db, standings::Standings};
+use crate::{fault::OrFault, standings::Standings};
 
 /// How long a call waits for a connection before it fails.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -57,14 +57,14 @@ impl Database {
                 let lock = path.with_added_extension("lock");
                 let locking =
                     move || File::create(lock).and_then(|file| file.lock().map(|()| file));
-                let opening = tokio::task::spawn_blocking(locking).await.db()?.db()?;
+                let opening = tokio::task::spawn_blocking(locking).await.or_fault()?.or_fault()?;
                 let writer = sqlite(path.clone(), 1).await?;
                 (Self::of(sqlite(path.clone(), 4).await?, writer), Some(opening))
             }
         };
-        let step = database.lock("migrations").await?;
-        Migrator::up(&step, None).await.db()?;
-        step.commit().await.db()?;
+        let transaction = database.begin_locked("migrations").await?;
+        Migrator::up(&transaction, None).await.or_fault()?;
+        transaction.commit().await.or_fault()?;
         Ok(database)
     }
 
@@ -74,23 +74,27 @@ impl Database {
 
     /// A transaction that excludes every other one on `subject`, in any process. The lock is a
     /// statement of its own at READ COMMITTED, so what follows sees what the last holder wrote.
-    pub(crate) async fn lock(&self, subject: &str) -> Result<DatabaseTransaction> {
+    pub(crate) async fn begin_locked(&self, subject: &str) -> Result<DatabaseTransaction> {
         let postgres = self.writer.get_database_backend() == DbBackend::Postgres;
         let options = TransactionOptions {
             isolation_level: postgres.then_some(IsolationLevel::ReadCommitted),
             sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
             ..Default::default()
         };
-        let step = self.writer.begin_with_options(options).await.db()?;
-        self.also_lock(&step, subject).await?;
-        Ok(step)
+        let transaction = self.writer.begin_with_options(options).await.or_fault()?;
+        self.also_lock(&transaction, subject).await?;
+        Ok(transaction)
     }
 
     /// On SQLite the transaction already excludes every other writer.
-    pub(crate) async fn also_lock(&self, step: &DatabaseTransaction, subject: &str) -> Result<()> {
-        if step.get_database_backend() == DbBackend::Postgres {
+    pub(crate) async fn also_lock(
+        &self,
+        transaction: &DatabaseTransaction,
+        subject: &str,
+    ) -> Result<()> {
+        if transaction.get_database_backend() == DbBackend::Postgres {
             let sql = "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))";
-            step.execute_raw(self.sql(sql, [subject.into()])).await.db()?;
+            transaction.execute_raw(self.sql(sql, [subject.into()])).await.or_fault()?;
         }
         Ok(())
     }
@@ -118,5 +122,5 @@ async fn sqlite(path: PathBuf, connections: u32) -> Result<DatabaseConnection> {
         let file = file.filename(&path).create_if_missing(true).foreign_keys(true);
         file.journal_mode(SqliteJournalMode::Wal).busy_timeout(4 * PATIENCE)
     });
-    sea_orm::Database::connect(options).await.db()
+    sea_orm::Database::connect(options).await.or_fault()
 }

@@ -2,13 +2,13 @@
 
 use postern_application::{Fault, Result};
 
-pub(crate) trait Db<T> {
+pub(crate) trait OrFault<T> {
     /// Reports a failure as the database's.
-    fn db(self) -> Result<T>;
+    fn or_fault(self) -> Result<T>;
 }
 
-impl<T, E: std::fmt::Display> Db<T> for Result<T, E> {
-    fn db(self) -> Result<T> {
+impl<T, E: std::fmt::Display> OrFault<T> for Result<T, E> {
+    fn or_fault(self) -> Result<T> {
         self.map_err(|error| Fault::new("database", error))
     }
 }

@@ -18,10 +18,10 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::{from_json, json, time},
+    column::{from_json, from_millis, to_json},
     entities::{clients, codes, consents, devices, grants, refresh_tokens},
-    fault::Db,
-    rows::{insert, put},
+    fault::OrFault,
+    rows::{insert, upsert},
 };
 
 #[async_trait]
@@ -34,7 +34,7 @@ impl GrantStore for Database {
         clients::Entity::find_by_id(id)
             .one(&self.reader)
             .await
-            .db()?
+            .or_fault()?
             .map(crate::clients::client)
             .transpose()
     }
@@ -48,7 +48,7 @@ impl GrantStore for Database {
             "UPDATE clients SET disabled = $1 WHERE id = $2",
             [disabled.into(), client.into()],
         );
-        self.writer.execute_raw(update).await.db().map(drop)
+        self.writer.execute_raw(update).await.or_fault().map(drop)
     }
 
     async fn approve(
@@ -58,8 +58,8 @@ impl GrantStore for Database {
         fresh: (ConsentId, GrantId),
         now: Timestamp,
     ) -> Result<()> {
-        let step = self.lock(&digest.0).await?;
-        if let Some(code) = self.record(&step, approval, fresh, now).await? {
+        let transaction = self.begin_locked(&digest.0).await?;
+        if let Some(code) = self.record(&transaction, approval, fresh, now).await? {
             let code = codes::Model {
                 digest: digest.0.clone(),
                 grant_id: code.grant.0,
@@ -68,9 +68,9 @@ impl GrantStore for Database {
                 expires_at: code.expires_at.timestamp_millis(),
                 spent: code.spent,
             };
-            insert(&step, code).await?;
+            insert(&transaction, code).await?;
         }
-        step.commit().await.db()
+        transaction.commit().await.or_fault()
     }
 
     async fn redeem_code(
@@ -79,23 +79,25 @@ impl GrantStore for Database {
         successor: &Digest,
         now: Timestamp,
     ) -> Result<Redemption> {
-        let step = self.lock(&exchange.code.0).await?;
+        let transaction = self.begin_locked(&exchange.code.0).await?;
         let unknown = || Ok(Redemption::unknown("code"));
-        let Some(row) = codes::Entity::find_by_id(&exchange.code.0).one(&step).await.db()? else {
+        let Some(row) =
+            codes::Entity::find_by_id(&exchange.code.0).one(&transaction).await.or_fault()?
+        else {
             return unknown();
         };
-        let Some(standing) = standing_on(&step, row.grant_id.into()).await? else {
+        let Some(standing) = standing_on(&transaction, row.grant_id.into()).await? else {
             return unknown();
         };
-        put(&step, codes::Model { spent: true, ..row.clone() }).await?;
+        upsert(&transaction, codes::Model { spent: true, ..row.clone() }).await?;
         let code = Code {
             grant: row.grant_id.into(),
             redirect_uri: row.redirect_uri,
             challenge: Digest(row.challenge),
-            expires_at: time(row.expires_at),
+            expires_at: from_millis(row.expires_at),
             spent: row.spent,
         };
-        carry_out(step, code.redeem(standing, exchange, now), successor).await
+        carry_out(transaction, code.redeem(standing, exchange, now), successor).await
     }
 
     async fn redeem_refresh(
@@ -104,24 +106,30 @@ impl GrantStore for Database {
         successor: &Digest,
         now: Timestamp,
     ) -> Result<Redemption> {
-        let step = self.lock(&refresh.token.0).await?;
+        let transaction = self.begin_locked(&refresh.token.0).await?;
         let unknown = || Ok(Redemption::unknown("refresh token"));
-        let found = refresh_tokens::Entity::find_by_id(&refresh.token.0).one(&step).await.db()?;
+        let found = refresh_tokens::Entity::find_by_id(&refresh.token.0)
+            .one(&transaction)
+            .await
+            .or_fault()?;
         let Some(row) = found else { return unknown() };
-        let Some(standing) = standing_on(&step, row.grant_id.into()).await? else {
+        let Some(standing) = standing_on(&transaction, row.grant_id.into()).await? else {
             return unknown();
         };
         let token = RefreshToken {
             grant: row.grant_id.into(),
-            expires_at: time(row.expires_at),
-            spent_at: row.spent_at.map(time),
+            expires_at: from_millis(row.expires_at),
+            spent_at: row.spent_at.map(from_millis),
         };
         let verdict = token.redeem(standing, refresh, now);
         if matches!(verdict, Redemption::Issue { .. }) && row.spent_at.is_none() {
-            put(&step, refresh_tokens::Model { spent_at: Some(now.timestamp_millis()), ..row })
-                .await?;
+            upsert(
+                &transaction,
+                refresh_tokens::Model { spent_at: Some(now.timestamp_millis()), ..row },
+            )
+            .await?;
         }
-        carry_out(step, verdict, successor).await
+        carry_out(transaction, verdict, successor).await
     }
 
     async fn standing(&self, grant: GrantId) -> Result<Option<Standing>> {
@@ -129,7 +137,8 @@ impl GrantStore for Database {
     }
 
     async fn grant_of_refresh(&self, token: &Digest) -> Result<Option<GrantId>> {
-        let found = refresh_tokens::Entity::find_by_id(&token.0).one(&self.reader).await.db()?;
+        let found =
+            refresh_tokens::Entity::find_by_id(&token.0).one(&self.reader).await.or_fault()?;
         Ok(found.map(|row| row.grant_id.into()))
     }
 
@@ -143,7 +152,7 @@ impl GrantStore for Database {
 
     async fn end_consent(&self, consent: ConsentId) -> Result<()> {
         // Foreign keys carry this to its grants, codes and refresh tokens.
-        consents::Entity::delete_by_id(consent.0).exec(&self.writer).await.db().map(drop)
+        consents::Entity::delete_by_id(consent.0).exec(&self.writer).await.or_fault().map(drop)
     }
 
     async fn add_device(&self, device: &Device) -> Result<()> {
@@ -161,17 +170,17 @@ impl GrantStore for Database {
         fresh: (ConsentId, GrantId),
         now: Timestamp,
     ) -> Result<bool> {
-        let step = self.lock(&code.0).await?;
-        let found = device(&step, devices::Column::Digest, code).await?;
+        let transaction = self.begin_locked(&code.0).await?;
+        let found = device(&transaction, devices::Column::Digest, code).await?;
         let Some(answered) = found.and_then(|found| found.answered(approval.map(|_| fresh.1), now))
         else {
             return Ok(false);
         };
         if let Some(approval) = approval {
-            self.record(&step, approval, fresh, now).await?;
+            self.record(&transaction, approval, fresh, now).await?;
         }
-        put(&step, device_row(&answered)?).await?;
-        step.commit().await.db().map(|()| true)
+        upsert(&transaction, device_row(&answered)?).await?;
+        transaction.commit().await.or_fault().map(|()| true)
     }
 
     async fn redeem_device(
@@ -181,34 +190,37 @@ impl GrantStore for Database {
         successor: &Digest,
         now: Timestamp,
     ) -> Result<Redemption> {
-        let step = self.lock(&code.0).await?;
-        let Some(mut found) = device(&step, devices::Column::Digest, code).await? else {
+        let transaction = self.begin_locked(&code.0).await?;
+        let Some(mut found) = device(&transaction, devices::Column::Digest, code).await? else {
             return Ok(Redemption::unknown("device code"));
         };
         let standing = match found.grant() {
-            Some(grant) => standing_on(&step, grant).await?,
+            Some(grant) => standing_on(&transaction, grant).await?,
             None => None,
         };
         let verdict = found.poll(client, standing, now);
-        put(&step, device_row(&found)?).await?;
-        carry_out(step, verdict, successor).await
+        upsert(&transaction, device_row(&found)?).await?;
+        carry_out(transaction, verdict, successor).await
     }
 }
 
-async fn standing_on(step: &DatabaseTransaction, grant: GrantId) -> Result<Option<Standing>> {
-    Ok(crate::standings::read(step, vec![grant]).await?.remove(&grant))
+async fn standing_on(
+    transaction: &DatabaseTransaction,
+    grant: GrantId,
+) -> Result<Option<Standing>> {
+    Ok(crate::standings::read(transaction, vec![grant]).await?.remove(&grant))
 }
 
 async fn device(
-    on: &impl ConnectionTrait,
+    db: &impl ConnectionTrait,
     by: devices::Column,
     digest: &Digest,
 ) -> Result<Option<Device>> {
     devices::Entity::find()
         .filter(by.eq(&digest.0))
-        .one(on)
+        .one(db)
         .await
-        .db()?
+        .or_fault()?
         .map(|row| from_json(&row.state))
         .transpose()
 }
@@ -219,13 +231,13 @@ fn device_row(device: &Device) -> Result<devices::Model> {
         digest,
         user_code,
         expires_at: device.expires_at.timestamp_millis(),
-        state: json(device)?,
+        state: to_json(device)?,
     })
 }
 
 /// Writes what a verdict calls for. A refusal commits too, since it may have spent a code.
 async fn carry_out(
-    step: DatabaseTransaction,
+    transaction: DatabaseTransaction,
     verdict: Redemption,
     successor: &Digest,
 ) -> Result<Redemption> {
@@ -237,16 +249,16 @@ async fn carry_out(
                 expires_at: token.expires_at.timestamp_millis(),
                 spent_at: None,
             };
-            insert(&step, row).await?;
+            insert(&transaction, row).await?;
         }
-        Redemption::Revoke(grant, _) => revoke(&step, *grant).await?,
+        Redemption::Revoke(grant, _) => revoke(&transaction, *grant).await?,
         Redemption::Issue { .. } | Redemption::Refuse(_) => {}
     }
-    step.commit().await.db()?;
+    transaction.commit().await.or_fault()?;
     Ok(verdict)
 }
 
-async fn revoke(on: &impl ConnectionTrait, grant: GrantId) -> Result<()> {
+async fn revoke(db: &impl ConnectionTrait, grant: GrantId) -> Result<()> {
     let update = grants::Entity::update_many().col_expr(grants::Column::Revoked, Expr::value(true));
-    update.filter(grants::Column::Id.eq(grant.0)).exec(on).await.db().map(drop)
+    update.filter(grants::Column::Id.eq(grant.0)).exec(db).await.or_fault().map(drop)
 }

@@ -12,10 +12,10 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::time,
+    column::from_millis,
     entities::keyed_calls::{Column, Entity, Model},
-    fault::Db,
-    rows::put,
+    fault::OrFault,
+    rows::upsert,
 };
 
 #[async_trait]
@@ -26,22 +26,22 @@ impl KeyedCallStore for Database {
         if matches!(turn, ClaimOutcome::Wait | ClaimOutcome::Replay(_)) {
             return Ok(turn);
         }
-        let step = self.lock(&call.key.0).await?;
-        let turn = call.meet(stored(&step, &call.key).await?);
+        let transaction = self.begin_locked(&call.key.0).await?;
+        let turn = call.meet(stored(&transaction, &call.key).await?);
         if turn == ClaimOutcome::Call {
-            put(&step, row(call)).await?;
+            upsert(&transaction, row(call)).await?;
         }
-        step.commit().await.db()?;
+        transaction.commit().await.or_fault()?;
         Ok(turn)
     }
 
     async fn update(&self, call: &KeyedCall) -> Result<()> {
         let update = Entity::update_many().set(row(call).into_active_model().reset_all());
-        update.filter(unfinished(call)).exec(&self.writer).await.db().map(drop)
+        update.filter(unfinished(call)).exec(&self.writer).await.or_fault().map(drop)
     }
 
     async fn release(&self, call: &KeyedCall) -> Result<()> {
-        Entity::delete_many().filter(unfinished(call)).exec(&self.writer).await.db().map(drop)
+        Entity::delete_many().filter(unfinished(call)).exec(&self.writer).await.or_fault().map(drop)
     }
 }
 
@@ -52,13 +52,13 @@ fn unfinished(call: &KeyedCall) -> Condition {
         .add(Column::Sealed.is_null())
 }
 
-async fn stored(on: &impl sea_orm::ConnectionTrait, key: &Digest) -> Result<Option<KeyedCall>> {
-    Ok(Entity::find_by_id(&key.0).one(on).await.db()?.map(|row| KeyedCall {
+async fn stored(db: &impl sea_orm::ConnectionTrait, key: &Digest) -> Result<Option<KeyedCall>> {
+    Ok(Entity::find_by_id(&key.0).one(db).await.or_fault()?.map(|row| KeyedCall {
         key: Digest(row.key),
         fingerprint: Digest(row.fingerprint),
         holder: row.holder,
-        began_at: time(row.began_at),
-        claimed_until: time(row.claimed_until),
+        began_at: from_millis(row.began_at),
+        claimed_until: from_millis(row.claimed_until),
         sealed: row.sealed,
     }))
 }

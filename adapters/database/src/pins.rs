@@ -15,10 +15,10 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::{from_json, json},
+    column::{from_json, to_json},
     entities::pins::{Column, Entity, Model},
-    fault::Db,
-    rows::put,
+    fault::OrFault,
+    rows::upsert,
 };
 
 const OFFER: &str =
@@ -28,12 +28,13 @@ const OFFER: &str =
 impl PinStore for Database {
     async fn review(&self, listing: &Listing, varies: bool) -> Result<HashSet<String>> {
         let integration = &listing.integration;
-        let step = self.lock(&format!("pins:{integration}")).await?;
+        let transaction = self.begin_locked(&format!("pins:{integration}")).await?;
         let own = Entity::find()
             .filter(Column::Integration.eq(integration))
             .select_only()
             .columns([Column::Tool, Column::Digests, Column::OfferedDigest]);
-        let rows: Vec<(String, String, Option<String>)> = own.into_tuple().all(&step).await.db()?;
+        let rows: Vec<(String, String, Option<String>)> =
+            own.into_tuple().all(&transaction).await.or_fault()?;
         let mut known: HashMap<_, _> =
             rows.into_iter().map(|(tool, digests, offered)| (tool, (digests, offered))).collect();
         let (mut first, mut held) = (Vec::new(), HashSet::new());
@@ -53,12 +54,13 @@ impl PinStore for Database {
             };
             if offer != offered {
                 let definition = offer.is_some().then(|| tool.definition().to_string());
-                step.execute_raw(self.sql(
-                    OFFER,
-                    [offer.into(), definition.into(), integration.into(), (&tool.name).into()],
-                ))
-                .await
-                .db()?;
+                transaction
+                    .execute_raw(self.sql(
+                        OFFER,
+                        [offer.into(), definition.into(), integration.into(), (&tool.name).into()],
+                    ))
+                    .await
+                    .or_fault()?;
             }
         }
         for tools in first.chunks(200) {
@@ -73,9 +75,9 @@ impl PinStore for Database {
                 }
                 .into_active_model()
             });
-            Entity::insert_many(rows).exec_without_returning(&step).await.db()?;
+            Entity::insert_many(rows).exec_without_returning(&transaction).await.or_fault()?;
         }
-        step.commit().await.db()?;
+        transaction.commit().await.or_fault()?;
         Ok(held)
     }
 
@@ -93,19 +95,19 @@ impl PinStore for Database {
                 offered: from_json(&row.offered.unwrap_or_default())?,
             })
         };
-        waiting.all(&self.reader).await.db()?.into_iter().map(held).collect()
+        waiting.all(&self.reader).await.or_fault()?.into_iter().map(held).collect()
     }
 
     async fn accept(&self, held: &Held, varies: bool) -> Result<()> {
-        let step = self.lock(&format!("pins:{}", held.integration)).await?;
+        let transaction = self.begin_locked(&format!("pins:{}", held.integration)).await?;
         if let Some(row) = Entity::find_by_id((held.integration.clone(), held.tool.clone()))
-            .one(&step)
+            .one(&transaction)
             .await
-            .db()?
+            .or_fault()?
         {
-            let digests = json(&held.trusted(from_json(&row.digests)?, varies))?;
-            put(
-                &step,
+            let digests = to_json(&held.trusted(from_json(&row.digests)?, varies))?;
+            upsert(
+                &transaction,
                 Model {
                     digests,
                     accepted: held.offered.to_string(),
@@ -116,6 +118,6 @@ impl PinStore for Database {
             )
             .await?;
         }
-        step.commit().await.db()
+        transaction.commit().await.or_fault()
     }
 }

@@ -9,8 +9,8 @@ use sea_orm::{ConnectionTrait, Value};
 
 use crate::{
     Database,
-    column::{containing, from_json, from_word, get, time, word},
-    fault::Db,
+    column::{from_json, from_millis, from_text, get, pattern_containing, to_text},
+    fault::OrFault,
 };
 
 const HEAD: &str = "id, request_id, ticket, repository, user_id, template, status, started_at, ended_at, cost_micros";
@@ -33,7 +33,7 @@ impl Database {
             "SELECT {HEAD}, ({count}) AS total FROM runs WHERE {condition} ORDER BY started_at DESC, id DESC LIMIT {} OFFSET {}",
             paging.limit, paging.offset
         );
-        let rows = self.reader.query_all_raw(self.sql(&page, values.clone())).await.db()?;
+        let rows = self.reader.query_all_raw(self.sql(&page, values.clone())).await.or_fault()?;
         let total: i64 = match rows.first() {
             Some(row) => get(row, "total")?,
             None => {
@@ -41,7 +41,7 @@ impl Database {
                 self.reader
                     .query_one_raw(count)
                     .await
-                    .db()?
+                    .or_fault()?
                     .map_or(Ok(0), |row| get(&row, "total"))?
             }
         };
@@ -54,7 +54,13 @@ impl Database {
             "WITH waiting AS MATERIALIZED (SELECT * FROM runs WHERE due_at > 0 AND waiting_since IS NOT NULL) \
              SELECT * FROM waiting WHERE {condition} ORDER BY waiting_since DESC LIMIT {limit}"
         );
-        self.reader.query_all_raw(self.sql(&query, values)).await.db()?.iter().map(run).collect()
+        self.reader
+            .query_all_raw(self.sql(&query, values))
+            .await
+            .or_fault()?
+            .iter()
+            .map(run)
+            .collect()
     }
 }
 
@@ -74,13 +80,13 @@ fn condition(filter: &RunFilter) -> (String, Vec<Value>) {
         });
     }
     terms.extend(
-        filter.status.map(|status| format!("status = {}", bind(&mut values, word(status)))),
+        filter.status.map(|status| format!("status = {}", bind(&mut values, to_text(status)))),
     );
     terms.extend(filter.request.map(|id| format!("request_id = {}", bind(&mut values, id.0))));
     if let Some(part) = &filter.ticket {
         terms.push(format!(
             "LOWER(ticket) LIKE {} ESCAPE '!'",
-            bind(&mut values, containing(&part.to_lowercase()))
+            bind(&mut values, pattern_containing(&part.to_lowercase()))
         ));
     }
     (terms.join(" AND "), values)
@@ -95,14 +101,18 @@ fn head(row: &sea_orm::QueryResult) -> Result<RunHead> {
         repository: get(row, 3)?,
         user: UserId(get(row, 4)?),
         template: get(row, 5)?,
-        status: from_word(get(row, 6)?)?,
-        started_at: time(get(row, 7)?),
-        ended_at: get::<Option<i64>>(row, 8)?.map(time),
+        status: from_text(get(row, 6)?)?,
+        started_at: from_millis(get(row, 7)?),
+        ended_at: get::<Option<i64>>(row, 8)?.map(from_millis),
         cost_micros: get(row, 9)?,
     })
 }
 
 pub(crate) fn run(row: &sea_orm::QueryResult) -> Result<Run> {
     let progress = from_json(&get::<String>(row, "progress")?)?;
-    Ok(Run { head: head(row)?, due_at: get::<Option<i64>>(row, "due_at")?.map(time), progress })
+    Ok(Run {
+        head: head(row)?,
+        due_at: get::<Option<i64>>(row, "due_at")?.map(from_millis),
+        progress,
+    })
 }

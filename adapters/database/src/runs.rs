@@ -20,14 +20,14 @@ use sea_orm::{
 
 use crate::{
     Database,
-    column::{json, millis, word},
+    column::{optional_millis, to_json, to_text},
     entities::{
         run_artifacts,
         runs::{self, Column},
         spending,
     },
-    fault::Db,
-    rows::{insert, put},
+    fault::OrFault,
+    rows::{insert, upsert},
     run_lists,
 };
 
@@ -42,17 +42,19 @@ const UPDATE: &str = "UPDATE runs SET status = $1, ended_at = $2, cost_micros = 
 #[async_trait]
 impl RunStore for Database {
     async fn admit(&self, launch: &Launch) -> Verdict<Launched, Refusal> {
-        let step = self.lock(&format!("runs:{}", launch.user)).await?;
+        let transaction = self.begin_locked(&format!("runs:{}", launch.user)).await?;
         let in_flight = || runs::Entity::find().filter(Column::DueAt.is_not_null());
         let own = in_flight().filter(Column::UserId.eq(launch.user.0));
-        let mut facts =
-            LaunchFacts { in_flight: own.count(&step).await.db()?, ..LaunchFacts::default() };
+        let mut facts = LaunchFacts {
+            in_flight: own.count(&transaction).await.or_fault()?,
+            ..LaunchFacts::default()
+        };
         if let Some(key) = &launch.key {
             let earlier = runs::Entity::find()
                 .filter(Column::IdempotencyKey.eq(&key.0))
-                .one(&step)
+                .one(&transaction)
                 .await
-                .db()?;
+                .or_fault()?;
             facts.earlier = earlier.map(|row| (row.request_id.into(), Digest(row.fingerprint)));
         }
         if let Ok(Run { head, .. }) = &launch.planned {
@@ -60,26 +62,34 @@ impl RunStore for Database {
                 head.organization().to_owned(),
                 Usage::month(head.started_at),
             ));
-            facts.spent_micros = spent.one(&step).await.db()?.map_or(0, |row| row.amount);
+            facts.spent_micros =
+                spent.one(&transaction).await.or_fault()?.map_or(0, |row| row.amount);
             if let Some(ticket) = &head.ticket {
-                self.also_lock(&step, &format!("ticket:{}:{ticket}", head.repository)).await?;
-                let rivals = in_flight().filter(Column::Ticket.eq(ticket)).all(&step).await.db()?;
+                self.also_lock(&transaction, &format!("ticket:{}:{ticket}", head.repository))
+                    .await?;
+                let rivals = in_flight()
+                    .filter(Column::Ticket.eq(ticket))
+                    .all(&transaction)
+                    .await
+                    .or_fault()?;
                 let rival = rivals.iter().find(|row| row.repository == head.repository);
                 facts.ticket_in_flight = rival.map(|row| row.request_id.into());
             }
         }
         let verdict = launch.judge(&facts);
         if let (Ok(Launched::Started(_)), Ok(run)) = (&verdict, &launch.planned) {
-            insert(&step, row(run, launch)?).await?;
-            self.add(&step, COUNT, [&run.head.repository, &word(run.head.status)], 1).await?;
+            insert(&transaction, row(run, launch)?).await?;
+            self.add(&transaction, COUNT, [&run.head.repository, &to_text(run.head.status)], 1)
+                .await?;
         }
-        step.commit().await.db()?;
+        transaction.commit().await.or_fault()?;
         Ok(verdict)
     }
 
     async fn transition(&self, id: RunId, event: &Event, now: Timestamp) -> Verdict<Run, Refusal> {
-        let step = self.lock(&format!("run:{id}")).await?;
-        let found = self.run_on(&step, RunTarget::Run(id)).await?.ok_or(Refusal::NotFound("run"));
+        let transaction = self.begin_locked(&format!("run:{id}")).await?;
+        let found =
+            self.run_on(&transaction, RunTarget::Run(id)).await?.ok_or(Refusal::NotFound("run"));
         let (before, run) =
             match found.and_then(|run| Ok((run.head.clone(), run.apply(event, now)?))) {
                 Ok(both) => both,
@@ -87,35 +97,35 @@ impl RunStore for Database {
             };
         let head = &run.head;
         let values = [
-            word(head.status).into(),
-            millis(head.ended_at).into(),
+            to_text(head.status).into(),
+            optional_millis(head.ended_at).into(),
             head.cost_micros.into(),
-            millis(run.due_at).into(),
-            millis(run.waiting_since()).into(),
-            json(&run.progress)?.into(),
+            optional_millis(run.due_at).into(),
+            optional_millis(run.waiting_since()).into(),
+            to_json(&run.progress)?.into(),
             id.0.into(),
         ];
-        step.execute_raw(self.sql(UPDATE, values)).await.db()?;
+        transaction.execute_raw(self.sql(UPDATE, values)).await.or_fault()?;
         if let Event::Finish(claim, report) = event {
             let patch = report.patch.as_ref().map(|(patch, _)| (PATCH.into(), patch.clone()));
             for (name, content) in
                 patch.into_iter().chain([(claim.step.to_string(), report.log.clone().into())])
             {
-                put(&step, run_artifacts::Model { run_id: id.0, name, content }).await?;
+                upsert(&transaction, run_artifacts::Model { run_id: id.0, name, content }).await?;
             }
         }
         self.add(
-            &step,
+            &transaction,
             SPEND,
             [head.organization(), &Usage::month(now)],
             head.cost_micros - before.cost_micros,
         )
         .await?;
         if head.status != before.status {
-            self.add(&step, COUNT, [&head.repository, &word(before.status)], -1).await?;
-            self.add(&step, COUNT, [&head.repository, &word(head.status)], 1).await?;
+            self.add(&transaction, COUNT, [&head.repository, &to_text(before.status)], -1).await?;
+            self.add(&transaction, COUNT, [&head.repository, &to_text(head.status)], 1).await?;
         }
-        step.commit().await.db()?;
+        transaction.commit().await.or_fault()?;
         Ok(Ok(run))
     }
 
@@ -142,13 +152,13 @@ impl RunStore for Database {
             .into_tuple()
             .all(&self.reader)
             .await
-            .db()?;
+            .or_fault()?;
         Ok(ids.into_iter().map(RunId).collect())
     }
 
     async fn artifacts(&self, run: RunId) -> Result<Artifacts> {
         let (own, mut artifacts) = (run_artifacts::Column::RunId.eq(run.0), Artifacts::default());
-        for row in run_artifacts::Entity::find().filter(own).all(&self.reader).await.db()? {
+        for row in run_artifacts::Entity::find().filter(own).all(&self.reader).await.or_fault()? {
             match row.name.parse() {
                 Ok(place) => {
                     drop(artifacts.logs.insert(place, String::from_utf8_lossy(&row.content).into()))
@@ -161,27 +171,27 @@ impl RunStore for Database {
 }
 
 impl Database {
-    async fn run_on(&self, on: &impl ConnectionTrait, target: RunTarget) -> Result<Option<Run>> {
+    async fn run_on(&self, db: &impl ConnectionTrait, target: RunTarget) -> Result<Option<Run>> {
         let query = match target {
             RunTarget::Run(id) => self.sql("SELECT * FROM runs WHERE id = $1", [id.0.into()]),
             RunTarget::Request(id) => {
                 self.sql("SELECT * FROM runs WHERE request_id = $1", [id.0.into()])
             }
         };
-        on.query_one_raw(query).await.db()?.as_ref().map(run_lists::run).transpose()
+        db.query_one_raw(query).await.or_fault()?.as_ref().map(run_lists::run).transpose()
     }
 
     async fn add(
         &self,
-        on: &impl ConnectionTrait,
+        db: &impl ConnectionTrait,
         sum: &str,
         [first, second]: [&str; 2],
         amount: i64,
     ) -> Result<()> {
         if amount != 0 {
-            on.execute_raw(self.sql(sum, [first.into(), second.into(), amount.into()]))
+            db.execute_raw(self.sql(sum, [first.into(), second.into(), amount.into()]))
                 .await
-                .db()?;
+                .or_fault()?;
         }
         Ok(())
     }
@@ -196,14 +206,14 @@ fn row(run: &Run, launch: &Launch) -> Result<runs::Model> {
         repository: head.repository,
         user_id: head.user.0,
         template: head.template,
-        status: word(head.status),
+        status: to_text(head.status),
         started_at: head.started_at.timestamp_millis(),
-        ended_at: millis(head.ended_at),
+        ended_at: optional_millis(head.ended_at),
         cost_micros: head.cost_micros,
-        due_at: millis(run.due_at),
-        waiting_since: millis(run.waiting_since()),
+        due_at: optional_millis(run.due_at),
+        waiting_since: optional_millis(run.waiting_since()),
         idempotency_key: launch.key.clone().map(|key| key.0),
         fingerprint: launch.fingerprint.0.clone(),
-        progress: json(&run.progress)?,
+        progress: to_json(&run.progress)?,
     })
 }

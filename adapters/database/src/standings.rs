@@ -15,8 +15,8 @@ use sea_orm::{ConnectionTrait, DatabaseConnection, QueryResult, Statement};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
-    column::{from_json, from_word, get},
-    fault::Db,
+    column::{from_json, from_text, get},
+    fault::OrFault,
 };
 
 const AT_ONCE: usize = 128;
@@ -38,7 +38,7 @@ impl Standings {
                 let ids = waiting.iter().map(|(id, _)| *id).collect();
                 let found = tokio::time::timeout(timeout, read(&pool, ids))
                     .await
-                    .db()
+                    .or_fault()
                     .and_then(|found| found);
                 // In an outage all who wait are told at once, not a batch for each timeout.
                 waiting.extend(std::iter::from_fn(|| {
@@ -56,13 +56,13 @@ impl Standings {
 
     pub async fn of(&self, grant: GrantId) -> Result<Option<Standing>> {
         let (answer, answered) = oneshot::channel();
-        self.0.send((grant, answer)).db()?;
-        answered.await.db()?
+        self.0.send((grant, answer)).or_fault()?;
+        answered.await.or_fault()?
     }
 }
 
 pub(crate) async fn read(
-    on: &impl ConnectionTrait,
+    db: &impl ConnectionTrait,
     mut ids: Vec<GrantId>,
 ) -> Result<HashMap<GrantId, Standing>> {
     ids.sort_unstable();
@@ -72,13 +72,13 @@ pub(crate) async fn read(
     let marks: Vec<_> = (1..=count).map(|place| format!("${place}")).collect();
     let values = ids.iter().cycle().take(count).map(|id| id.0.into());
     let query = Statement::from_sql_and_values(
-        on.get_database_backend(),
+        db.get_database_backend(),
         format!("{SELECT} ({})", marks.join(",")),
         values,
     );
-    on.query_all_raw(query)
+    db.query_all_raw(query)
         .await
-        .db()?
+        .or_fault()?
         .iter()
         .map(|row| standing(row).map(|found| (found.grant.id, found)))
         .collect()
@@ -97,17 +97,17 @@ fn standing(row: &QueryResult) -> Result<Standing> {
             id: ConsentId(get(row, 4)?),
             user,
             client: get(row, 6)?,
-            endpoint: from_word(get(row, 7)?)?,
-            access: from_word(get(row, 8)?)?,
+            endpoint: from_text(get(row, 7)?)?,
+            access: from_text(get(row, 8)?)?,
             generation: get(row, 9)?,
         },
         client_name: get(row, 10)?,
         client_disabled: get(row, 11)?,
         user: User {
             id: user,
-            email: from_word(get(row, 12)?)?,
-            role: from_word(get(row, 13)?)?,
-            status: from_word(get(row, 14)?)?,
+            email: from_text(get(row, 12)?)?,
+            role: from_text(get(row, 13)?)?,
+            status: from_text(get(row, 14)?)?,
         },
     })
 }

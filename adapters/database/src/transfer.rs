@@ -8,7 +8,7 @@ use sea_orm::{
     IntoActiveModel,
 };
 
-use crate::{Database, column::get, entities, fault::Db, rows::page_after};
+use crate::{Database, column::get, entities, fault::OrFault, rows::page_after};
 
 impl Database {
     /// A consistent copy of a SQLite database that may be in use. `file` must be absent or empty.
@@ -19,34 +19,35 @@ impl Database {
         self.reader
             .execute_raw(self.sql("VACUUM INTO $1", [file.to_string_lossy().as_ref().into()]))
             .await
-            .db()
+            .or_fault()
             .map(drop)
     }
 
     /// Copies every row of `source`, all or nothing, and counts them. It refuses to replace anyone's data.
     pub async fn restore(&self, source: &Self) -> Result<u64> {
-        let step = self.lock("restore").await?;
+        let transaction = self.begin_locked("restore").await?;
         let used = "SELECT 1 FROM users UNION ALL SELECT 1 FROM catalog";
-        if step.query_one_raw(self.sql(used, [])).await.db()?.is_some() {
+        if transaction.query_one_raw(self.sql(used, [])).await.or_fault()?.is_some() {
             return Err(Fault(
                 "the database already holds users or a catalog. Restore into a new one".into(),
             ));
         }
-        let count = copy_all(&source.reader, &step).await?;
+        let count = copy_all(&source.reader, &transaction).await?;
         if count != source.count_rows().await? {
             return Err(Fault(
                 "the backup holds rows that this Postern does not know. Nothing was restored"
                     .into(),
             ));
         }
-        if step.get_database_backend() == DbBackend::Postgres {
-            step.execute_unprepared(
-                "SELECT setval(pg_get_serial_sequence('audit', 'id'), MAX(id)) FROM audit",
-            )
-            .await
-            .db()?;
+        if transaction.get_database_backend() == DbBackend::Postgres {
+            transaction
+                .execute_unprepared(
+                    "SELECT setval(pg_get_serial_sequence('audit', 'id'), MAX(id)) FROM audit",
+                )
+                .await
+                .or_fault()?;
         }
-        step.commit().await.db()?;
+        transaction.commit().await.or_fault()?;
         Ok(count)
     }
 
@@ -54,7 +55,7 @@ impl Database {
     async fn count_rows(&self) -> Result<u64> {
         let tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name != 'seaql_migrations'";
         let mut count = 0;
-        for table in self.reader.query_all_raw(self.sql(tables, [])).await.db()? {
+        for table in self.reader.query_all_raw(self.sql(tables, [])).await.or_fault()? {
             let all = self.sql(
                 &format!(
                     r#"SELECT COUNT(*) FROM "{}""#,
@@ -66,7 +67,7 @@ impl Database {
                 .reader
                 .query_one_raw(all)
                 .await
-                .db()?
+                .or_fault()?
                 .map_or(Ok(0), |row| get::<i64>(&row, 0))?
                 .unsigned_abs();
         }
@@ -108,7 +109,7 @@ async fn copy<E>(from: &DatabaseConnection, to: &DatabaseTransaction) -> Result<
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel> + Sync>,
 {
-    E::delete_many().exec(to).await.db()?;
+    E::delete_many().exec(to).await.or_fault()?;
     // An artifact can be a patch of 10 MiB.
     let page = if E::default().table_name() == "run_artifacts" { 20 } else { 500 };
     let (mut count, mut last) = (0, None);
@@ -121,6 +122,6 @@ where
         count += E::insert_many(rows.into_iter().map(IntoActiveModel::into_active_model))
             .exec_without_returning(to)
             .await
-            .db()?;
+            .or_fault()?;
     }
 }

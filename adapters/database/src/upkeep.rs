@@ -15,11 +15,11 @@ use uuid::Uuid;
 
 use crate::{
     Database,
-    accounts::USERS,
-    column::millis,
+    accounts::USERS_LOCK,
+    column::optional_millis,
     entities::{attempts, catalog, connections, keyed_calls, registrations, signing_keys},
-    fault::Db,
-    rows::{key_of, page_after},
+    fault::OrFault,
+    rows::{page_after, primary_key},
 };
 
 const PAGE: u64 = 200;
@@ -46,7 +46,7 @@ impl UpkeepStore for Database {
             ),
             ("audit", "id", "at", sweep.audit),
         ] {
-            let Some(than) = millis(than) else { continue };
+            let Some(than) = optional_millis(than) else { continue };
             // In small steps, since SQLite has one writer. The outer test spares a row that changed meanwhile.
             let delete = format!(
                 "DELETE FROM {table} WHERE {older} < $1 AND {key} IN (SELECT {key} FROM {table} WHERE {older} < $1 LIMIT 2000)"
@@ -55,7 +55,7 @@ impl UpkeepStore for Database {
                 .writer
                 .execute_raw(self.sql(&delete, [than.into()]))
                 .await
-                .db()?
+                .or_fault()?
                 .rows_affected()
                 > 0
             {}
@@ -76,16 +76,16 @@ impl UpkeepStore for Database {
     async fn note_use(&self, ids: &[Uuid], now: Timestamp) -> Result<()> {
         for ids in ids.chunks(500) {
             // Under a lock, or two replicas that update the same rows could deadlock.
-            let step = self.lock(USERS).await?;
+            let transaction = self.begin_locked(USERS_LOCK).await?;
             for table in ["consents", "api_keys"] {
                 let mut update = Query::update();
                 update
                     .table(table)
                     .value("used_at", now.timestamp_millis())
                     .and_where(Expr::col("id").is_in(ids.iter().copied()));
-                step.execute(&update).await.db()?;
+                transaction.execute(&update).await.or_fault()?;
             }
-            step.commit().await.db()?;
+            transaction.commit().await.or_fault()?;
         }
         Ok(())
     }
@@ -104,7 +104,7 @@ impl Database {
             for row in &rows {
                 let Value::String(Some(old)) = row.get(column) else { continue };
                 let Some(new) = reseal(&old) else { continue };
-                let unchanged = key_of::<E>()
+                let unchanged = primary_key::<E>()
                     .fold(Condition::all().add(column.eq(old)), |all, key| {
                         all.add(key.eq(row.get(key)))
                     });
@@ -113,7 +113,7 @@ impl Database {
                     .filter(unchanged)
                     .exec(&self.writer)
                     .await
-                    .db()?
+                    .or_fault()?
                     .rows_affected;
             }
             last = rows.into_iter().next_back();
