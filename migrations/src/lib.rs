@@ -10,6 +10,7 @@ mod m0003_integrations;
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
 
+/// Applies the migrations that a database has not had yet, oldest first.
 pub struct Migrator;
 
 impl MigratorTrait for Migrator {
@@ -31,7 +32,7 @@ fn table<const N: usize>(name: &'static str, columns: [ColumnDef; N]) -> TableCr
     table
 }
 
-/// A row goes when the row that `column` names goes.
+/// A foreign key from `column` to the `id` of `parent`. Deleting the parent deletes the row too.
 fn owned_by(parent: &'static str, column: &'static str) -> ForeignKeyCreateStatement {
     ForeignKey::create()
         .from_col(column)
@@ -40,6 +41,7 @@ fn owned_by(parent: &'static str, column: &'static str) -> ForeignKeyCreateState
         .take()
 }
 
+/// An index named `<table>_by_<columns>`.
 fn index(table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {
     let mut index = Index::create();
     index.name(format!("{table}_by_{}", columns.join("_"))).table(table);
@@ -49,6 +51,7 @@ fn index(table: &'static str, columns: &[&'static str]) -> IndexCreateStatement 
     index
 }
 
+/// Makes `column` its table's primary key.
 fn key(mut column: ColumnDef) -> ColumnDef {
     column.primary_key().take()
 }

@@ -15,6 +15,7 @@ use sea_orm::{
 use crate::{
     Database,
     column::{from_json, from_millis, from_text, get, optional_millis, to_json, to_text},
+    database::lock,
     entities::{clients, consents, grants},
     fault::OrFault,
     rows::{insert, upsert},
@@ -86,7 +87,7 @@ impl Database {
         fresh: (ConsentId, GrantId),
         now: Timestamp,
     ) -> Result<Option<Code>> {
-        self.also_lock(transaction, &format!("consents:{}", approval.user)).await?;
+        lock(transaction, &format!("consents:{}", approval.user)).await?;
         let earlier = consents::Entity::find()
             .filter(consents::Column::UserId.eq(approval.user.0))
             .filter(consents::Column::ClientId.eq(&approval.client))

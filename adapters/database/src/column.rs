@@ -6,6 +6,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::fault::OrFault;
 
+/// Reads a time, which is kept as milliseconds since 1970.
 pub(crate) fn from_millis(millis: i64) -> Timestamp {
     Timestamp::from_timestamp_millis(millis).unwrap_or_default()
 }
@@ -14,6 +15,7 @@ pub(crate) fn optional_millis(at: Option<Timestamp>) -> Option<i64> {
     at.map(|at| at.timestamp_millis())
 }
 
+/// Reads one column of a row that has no struct of its own.
 pub(crate) fn get<T: sea_orm::TryGetable>(
     row: &sea_orm::QueryResult,
     column: impl sea_orm::ColIdx,
@@ -21,18 +23,20 @@ pub(crate) fn get<T: sea_orm::TryGetable>(
     row.try_get_by(column).or_fault()
 }
 
-/// PostgreSQL refuses a NUL even in a search, where it can only fail to match.
+/// Makes text safe to search for. PostgreSQL refuses a NUL even in a search, where it could only
+/// fail to match.
 pub(crate) fn searchable(text: &str) -> String {
     text.replace('\0', "\u{FFFD}")
 }
 
-/// The name of an enum's variant.
+/// Writes a value that serde makes a plain string of, such as an enum's variant.
 pub(crate) fn to_text(value: impl Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().into()
 }
 
-pub(crate) fn from_text<T: DeserializeOwned>(word: String) -> Result<T> {
-    serde_json::from_value(word.into()).or_fault()
+/// Reads a value that serde takes from a plain string, such as an enum's variant or an email.
+pub(crate) fn from_text<T: DeserializeOwned>(text: String) -> Result<T> {
+    serde_json::from_value(text.into()).or_fault()
 }
 
 pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
@@ -45,5 +49,6 @@ pub(crate) fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
 
 /// A pattern for `LIKE … ESCAPE '!'` that finds `part` anywhere.
 pub(crate) fn pattern_containing(part: &str) -> String {
-    format!("%{}%", searchable(part).replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+    let escaped = searchable(part).replace('!', "!!").replace('%', "!%").replace('_', "!_");
+    format!("%{escaped}%")
 }

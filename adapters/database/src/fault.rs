@@ -2,6 +2,7 @@
 
 use postern_application::{Fault, Result};
 
+/// Lets any error of the driver, or of decoding a column, be passed up with `?`.
 pub(crate) trait OrFault<T> {
     /// Reports a failure as the database's.
     fn or_fault(self) -> Result<T>;

@@ -22,6 +22,7 @@ use crate::{
     entities::{clients, codes, consents, devices, grants, refresh_tokens},
     fault::OrFault,
     rows::{insert, upsert},
+    standings,
 };
 
 #[async_trait]
@@ -86,7 +87,7 @@ impl GrantStore for Database {
         else {
             return unknown();
         };
-        let Some(standing) = standing_on(&transaction, row.grant_id.into()).await? else {
+        let Some(standing) = standings::read_one(&transaction, row.grant_id.into()).await? else {
             return unknown();
         };
         upsert(&transaction, codes::Model { spent: true, ..row.clone() }).await?;
@@ -113,7 +114,7 @@ impl GrantStore for Database {
             .await
             .or_fault()?;
         let Some(row) = found else { return unknown() };
-        let Some(standing) = standing_on(&transaction, row.grant_id.into()).await? else {
+        let Some(standing) = standings::read_one(&transaction, row.grant_id.into()).await? else {
             return unknown();
         };
         let token = RefreshToken {
@@ -195,20 +196,13 @@ impl GrantStore for Database {
             return Ok(Redemption::unknown("device code"));
         };
         let standing = match found.grant() {
-            Some(grant) => standing_on(&transaction, grant).await?,
+            Some(grant) => standings::read_one(&transaction, grant).await?,
             None => None,
         };
         let verdict = found.poll(client, standing, now);
         upsert(&transaction, device_row(&found)?).await?;
         carry_out(transaction, verdict, successor).await
     }
-}
-
-async fn standing_on(
-    transaction: &DatabaseTransaction,
-    grant: GrantId,
-) -> Result<Option<Standing>> {
-    Ok(crate::standings::read(transaction, vec![grant]).await?.remove(&grant))
 }
 
 async fn device(

@@ -21,6 +21,7 @@ use sea_orm::{
 use crate::{
     Database,
     column::{optional_millis, to_json, to_text},
+    database::lock,
     entities::{
         run_artifacts,
         runs::{self, Column},
@@ -65,8 +66,7 @@ impl RunStore for Database {
             facts.spent_micros =
                 spent.one(&transaction).await.or_fault()?.map_or(0, |row| row.amount);
             if let Some(ticket) = &head.ticket {
-                self.also_lock(&transaction, &format!("ticket:{}:{ticket}", head.repository))
-                    .await?;
+                lock(&transaction, &format!("ticket:{}:{ticket}", head.repository)).await?;
                 let rivals = in_flight()
                     .filter(Column::Ticket.eq(ticket))
                     .all(&transaction)

@@ -1,7 +1,7 @@
-//! The read behind every call: does its grant still stand?
+//! The read behind every call: a grant with its consent, client and user, which is its standing.
 //!
-//! Reads that wait at the same time share one query. None joins a query that has begun, so each sees
-//! every revocation that was committed before its call arrived.
+//! Reads that wait at the same time share one query. None joins a query that has begun, so each
+//! sees every revocation that was committed before its call arrived.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -11,103 +11,165 @@ use postern_domain::{
     id::{ConsentId, GrantId, UserId},
     oauth::{Consent, Grant, Standing},
 };
-use sea_orm::{ConnectionTrait, DatabaseConnection, QueryResult, Statement};
+use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, FromQueryResult, Statement, Value};
 use tokio::sync::{mpsc, oneshot};
+use uuid::Uuid;
 
 use crate::{
-    column::{from_json, from_text, get},
+    column::{from_json, from_text},
     fault::OrFault,
 };
 
-const AT_ONCE: usize = 128;
-const SELECT: &str = "SELECT g.id, g.generation, g.scope, g.revoked, g.consent_id, \
-    c.user_id, c.client_id, c.endpoint, c.access, c.generation, k.name, k.disabled, u.email, u.role, u.status \
-    FROM grants g JOIN consents c ON c.id = g.consent_id JOIN clients k ON k.id = c.client_id \
-    JOIN users u ON u.id = c.user_id WHERE g.id IN";
+/// The most reads that share one query.
+const MAX_BATCH: usize = 128;
 
-type Asked = (GrantId, oneshot::Sender<Result<Option<Standing>>>);
+/// The query for [`StandingRow`]s, up to its list of ids. It is raw SQL because every call runs
+/// it, and would otherwise pay for building it.
+const SELECT_STANDINGS: &str = "\
+    SELECT g.id AS grant_id, g.generation AS grant_generation, g.scope, g.revoked, g.consent_id, \
+        c.user_id, c.client_id, c.endpoint, c.access, c.generation AS consent_generation, \
+        k.name AS client_name, k.disabled AS client_disabled, \
+        u.email, u.role, u.status \
+    FROM grants g \
+    JOIN consents c ON c.id = g.consent_id \
+    JOIN clients k ON k.id = c.client_id \
+    JOIN users u ON u.id = c.user_id \
+    WHERE g.id IN";
 
-pub(crate) struct Standings(mpsc::UnboundedSender<Asked>);
+/// A handle to the task that reads standings in batches. The task ends when this is dropped.
+pub(crate) struct Standings {
+    queue: mpsc::UnboundedSender<Request>,
+}
+
+struct Request {
+    grant: GrantId,
+    reply: oneshot::Sender<Result<Option<Standing>>>,
+}
 
 impl Standings {
+    /// Spawns the task. A query that takes longer than `timeout` fails.
     pub fn start(pool: DatabaseConnection, timeout: Duration) -> Self {
-        let (sender, mut queue) = mpsc::unbounded_channel::<Asked>();
-        tokio::spawn(async move {
-            let mut waiting = Vec::new();
-            while queue.recv_many(&mut waiting, AT_ONCE).await > 0 {
-                let ids = waiting.iter().map(|(id, _)| *id).collect();
-                let found = tokio::time::timeout(timeout, read(&pool, ids))
-                    .await
-                    .or_fault()
-                    .and_then(|found| found);
-                // In an outage all who wait are told at once, not a batch for each timeout.
-                waiting.extend(std::iter::from_fn(|| {
-                    found.is_err().then(|| queue.try_recv().ok())?
-                }));
-                for (id, answer) in waiting.drain(..) {
-                    drop(answer.send(
-                        found.as_ref().map(|found| found.get(&id).cloned()).map_err(Clone::clone),
-                    ));
-                }
-            }
-        });
-        Self(sender)
+        let (sender, receiver) = mpsc::unbounded_channel();
+        tokio::spawn(serve(pool, receiver, timeout));
+        Self { queue: sender }
     }
 
+    /// Reads a grant's standing as part of the next batch.
     pub async fn of(&self, grant: GrantId) -> Result<Option<Standing>> {
-        let (answer, answered) = oneshot::channel();
-        self.0.send((grant, answer)).or_fault()?;
-        answered.await.or_fault()?
+        let (reply, answer) = oneshot::channel();
+        self.queue.send(Request { grant, reply }).or_fault()?;
+        answer.await.or_fault()?
     }
 }
 
-pub(crate) async fn read(
+/// Reads a grant's standing with a query of its own, as a transaction must.
+pub(crate) async fn read_one(
     db: &impl ConnectionTrait,
-    mut ids: Vec<GrantId>,
+    grant: GrantId,
+) -> Result<Option<Standing>> {
+    let mut standings = read_many(db, vec![grant]).await?;
+    Ok(standings.remove(&grant))
+}
+
+async fn serve(
+    pool: DatabaseConnection,
+    mut queue: mpsc::UnboundedReceiver<Request>,
+    timeout: Duration,
+) {
+    let mut batch: Vec<Request> = Vec::new();
+    while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
+        let ids = batch.iter().map(|request| request.grant).collect();
+        let timed = tokio::time::timeout(timeout, read_many(&pool, ids)).await;
+        let outcome = timed.or_fault().flatten();
+
+        // In an outage everyone in the queue fails at once, and not one batch for each timeout.
+        if outcome.is_err() {
+            while let Ok(request) = queue.try_recv() {
+                batch.push(request);
+            }
+        }
+
+        for request in batch.drain(..) {
+            let answer = match &outcome {
+                Ok(standings) => Ok(standings.get(&request.grant).cloned()),
+                Err(fault) => Err(fault.clone()),
+            };
+            // Sending fails only if the caller has stopped waiting.
+            let _ = request.reply.send(answer);
+        }
+    }
+}
+
+async fn read_many(
+    db: &impl ConnectionTrait,
+    ids: Vec<GrantId>,
 ) -> Result<HashMap<GrantId, Standing>> {
+    let query = select_standings(db.get_database_backend(), ids);
+    let rows = db.query_all_raw(query).await.or_fault()?;
+
+    let mut standings = HashMap::new();
+    for row in &rows {
+        let standing = StandingRow::from_query_result(row, "").or_fault()?.into_standing()?;
+        standings.insert(standing.grant.id, standing);
+    }
+    Ok(standings)
+}
+
+fn select_standings(backend: DbBackend, mut ids: Vec<GrantId>) -> Statement {
     ids.sort_unstable();
     ids.dedup();
-    // Padded, so that there are few statements to prepare.
+    // The ids are repeated up to a power of two, so that there are few statements to prepare.
     let count = ids.len().next_power_of_two();
-    let marks: Vec<_> = (1..=count).map(|place| format!("${place}")).collect();
-    let values = ids.iter().cycle().take(count).map(|id| id.0.into());
-    let query = Statement::from_sql_and_values(
-        db.get_database_backend(),
-        format!("{SELECT} ({})", marks.join(",")),
-        values,
-    );
-    db.query_all_raw(query)
-        .await
-        .or_fault()?
-        .iter()
-        .map(|row| standing(row).map(|found| (found.grant.id, found)))
-        .collect()
+    let values = ids.iter().cycle().take(count).map(|id| Value::from(id.0));
+    let placeholders: Vec<_> = (1..=count).map(|number| format!("${number}")).collect();
+    let sql = format!("{SELECT_STANDINGS} ({})", placeholders.join(","));
+    Statement::from_sql_and_values(backend, sql, values)
 }
 
-fn standing(row: &QueryResult) -> Result<Standing> {
-    let user = UserId(get(row, 5)?);
-    Ok(Standing {
-        grant: Grant {
-            id: GrantId(get(row, 0)?),
-            generation: get(row, 1)?,
-            scope: from_json(&get::<String>(row, 2)?)?,
-            revoked: get(row, 3)?,
-        },
-        consent: Consent {
-            id: ConsentId(get(row, 4)?),
-            user,
-            client: get(row, 6)?,
-            endpoint: from_text(get(row, 7)?)?,
-            access: from_text(get(row, 8)?)?,
-            generation: get(row, 9)?,
-        },
-        client_name: get(row, 10)?,
-        client_disabled: get(row, 11)?,
-        user: User {
-            id: user,
-            email: from_text(get(row, 12)?)?,
-            role: from_text(get(row, 13)?)?,
-            status: from_text(get(row, 14)?)?,
-        },
-    })
+#[derive(FromQueryResult)]
+struct StandingRow {
+    grant_id: Uuid,
+    grant_generation: i64,
+    scope: String,
+    revoked: bool,
+    consent_id: Uuid,
+    user_id: Uuid,
+    client_id: String,
+    endpoint: String,
+    access: String,
+    consent_generation: i64,
+    client_name: Option<String>,
+    client_disabled: bool,
+    email: String,
+    role: String,
+    status: String,
+}
+
+impl StandingRow {
+    fn into_standing(self) -> Result<Standing> {
+        Ok(Standing {
+            grant: Grant {
+                id: GrantId(self.grant_id),
+                generation: self.grant_generation,
+                scope: from_json(&self.scope)?,
+                revoked: self.revoked,
+            },
+            consent: Consent {
+                id: ConsentId(self.consent_id),
+                user: UserId(self.user_id),
+                client: self.client_id,
+                endpoint: from_text(self.endpoint)?,
+                access: from_text(self.access)?,
+                generation: self.consent_generation,
+            },
+            client_name: self.client_name,
+            client_disabled: self.client_disabled,
+            user: User {
+                id: UserId(self.user_id),
+                email: from_text(self.email)?,
+                role: from_text(self.role)?,
+                status: from_text(self.status)?,
+            },
+        })
+    }
 }
