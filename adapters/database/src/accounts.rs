@@ -12,14 +12,14 @@ use postern_domain::{
     secret::Digest,
 };
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder,
-    QuerySelect, RelationDef, sea_query::LikeExpr,
+    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, PaginatorTrait, QueryFilter,
+    QueryOrder, QuerySelect, Related, Select, sea_query::LikeExpr,
 };
 
 use crate::{
     Database,
     column::{from_millis, from_text, optional_millis, pattern_containing, to_text},
-    entities::{api_keys, identities, sessions, users},
+    entities::{api_keys, connections, consents, identities, sessions, users},
     fault::OrFault,
     rows::{insert, upsert},
 };
@@ -27,67 +27,71 @@ use crate::{
 /// Changes to people are rare, so one lock serves for all of them.
 pub(crate) const USERS_LOCK: &str = "users";
 
+/// A user with their password hash, which the domain's `User` does not carry.
+struct Account {
+    user: User,
+    password_hash: Option<String>,
+}
+
 #[async_trait]
 impl AccountStore for Database {
     async fn enroll(&self, user: User, password_hash: Option<String>) -> Result<User> {
         let transaction = self.begin_locked(USERS_LOCK).await?;
-        let (earlier, earlier_hash) = by_email(&transaction, &user.email).await?.unzip();
-        let user = user.enrolled_over(earlier);
+        let earlier = find_account(&transaction, &user.email).await?;
+        let earlier_hash = earlier.as_ref().and_then(|account| account.password_hash.clone());
+        let user = user.enrolled_over(earlier.map(|account| account.user));
         if password_hash.is_some() {
             end_sessions(&transaction, user.id).await?;
         }
-        upsert(&transaction, row(&user, password_hash.or(earlier_hash.flatten()))).await?;
+        upsert(&transaction, user_to_row(&user, password_hash.or(earlier_hash))).await?;
         transaction.commit().await.or_fault()?;
         Ok(user)
     }
 
     async fn by_email(&self, email: &Email) -> Result<Option<(User, Option<String>)>> {
-        by_email(&self.reader, email).await
+        let account = find_account(&self.reader, email).await?;
+        Ok(account.map(|account| (account.user, account.password_hash)))
     }
 
     async fn any_password(&self) -> Result<bool> {
-        Ok(active()
-            .filter(users::Column::PasswordHash.is_not_null())
-            .one(&self.reader)
-            .await
-            .or_fault()?
-            .is_some())
+        let with_password = active_users().filter(users::Column::PasswordHash.is_not_null());
+        let row = with_password.one(&self.reader).await.or_fault()?;
+        Ok(row.is_some())
     }
 
     async fn any_admin(&self) -> Result<bool> {
-        Ok(admins(&self.reader).await? > 0)
+        Ok(count_admins(&self.reader).await? > 0)
     }
 
     async fn admit(
         &self,
         identity: &Identity,
         allowed_domains: &[String],
-        fresh: UserId,
+        new_id: UserId,
     ) -> Verdict<User, SignInRefusal> {
         let transaction = self.begin_locked(USERS_LOCK).await?;
-        let (issuer, subject) = (identity.issuer.clone(), identity.subject.clone());
-        let known = identities::Entity::find_by_id((issuer.clone(), subject.clone()));
-        let known =
-            with_user(&transaction, known, identities::Column::UserId).await?.map(|(_, user)| user);
-        let mut namesake = None;
-        if let Some((user, _)) = by_email(&transaction, &identity.email).await? {
-            let own = identities::Entity::find().filter(identities::Column::UserId.eq(user.id.0));
-            let here = own
-                .filter(identities::Column::Issuer.eq(&issuer))
-                .one(&transaction)
-                .await
-                .or_fault()?;
-            namesake = Some((user, here.is_some()));
+        let by_identity = find_user_by_identity(&transaction, identity).await?;
+        let mut by_email = None;
+        if let Some(Account { user, .. }) = find_account(&transaction, &identity.email).await? {
+            let is_linked = has_identity_at(&transaction, user.id, &identity.issuer).await?;
+            by_email = Some((user, is_linked));
         }
-        let user = match admit(identity, known, namesake, allowed_domains, fresh) {
+
+        let user = match admit(identity, by_identity, by_email, allowed_domains, new_id) {
             Admission::Known(user) => return Ok(Ok(user)),
             Admission::Refuse(refusal) => return Ok(Err(refusal)),
             Admission::Link(user) => user,
             Admission::Create(user) => {
-                insert(&transaction, row(&user, None)).await.map(|()| user)?
+                insert(&transaction, user_to_row(&user, None)).await?;
+                user
             }
         };
-        insert(&transaction, identities::Model { issuer, subject, user_id: user.id.0 }).await?;
+        let link = identities::Model {
+            issuer: identity.issuer.clone(),
+            subject: identity.subject.clone(),
+            user_id: user.id.0,
+        };
+        insert(&transaction, link).await?;
         transaction.commit().await.or_fault()?;
         Ok(Ok(user))
     }
@@ -98,23 +102,15 @@ impl AccountStore for Database {
         change: UserChange,
     ) -> Verdict<User, AccountRefusal> {
         let transaction = self.begin_locked(USERS_LOCK).await?;
-        let Some((user, hash)) = by_email(&transaction, email).await? else {
+        let Some(account) = find_account(&transaction, email).await? else {
             return Ok(Err(AccountRefusal::Unknown(email.clone())));
         };
-        let verdict = user.changed(change, admins(&transaction).await?);
+        let admins = count_admins(&transaction).await?;
+        let verdict = account.user.changed(change, admins);
         if let Ok(user) = &verdict {
-            upsert(&transaction, row(user, hash)).await?;
-            for table in ["sessions", "api_keys", "consents", "connections"]
-                .iter()
-                .filter(|_| !user.is_active())
-            {
-                transaction
-                    .execute_raw(self.sql(
-                        &format!("DELETE FROM {table} WHERE user_id = $1"),
-                        [user.id.0.into()],
-                    ))
-                    .await
-                    .or_fault()?;
+            upsert(&transaction, user_to_row(user, account.password_hash)).await?;
+            if !user.is_active() {
+                end_all_access(&transaction, user.id).await?;
             }
         }
         transaction.commit().await.or_fault()?;
@@ -122,37 +118,40 @@ impl AccountStore for Database {
     }
 
     async fn users(&self, part_of_email: &str, paging: Paging) -> Result<Vec<User>> {
-        let found = users::Entity::find()
-            .filter(
-                users::Column::Email
-                    .like(LikeExpr::new(pattern_containing(part_of_email)).escape('!')),
-            )
-            .order_by_asc(users::Column::Status.ne(to_text(UserStatus::Pending)))
-            .order_by_asc(users::Column::Email);
-        let rows =
-            found.limit(paging.limit).offset(paging.offset).all(&self.reader).await.or_fault()?;
-        rows.into_iter().map(|row| Ok(user(row)?.0)).collect()
+        let pattern = LikeExpr::new(pattern_containing(part_of_email)).escape('!');
+        // False sorts before true, so this puts pending users first.
+        let is_not_pending = users::Column::Status.ne(to_text(UserStatus::Pending));
+        let page = users::Entity::find()
+            .filter(users::Column::Email.like(pattern))
+            .order_by_asc(is_not_pending)
+            .order_by_asc(users::Column::Email)
+            .limit(paging.limit)
+            .offset(paging.offset);
+        let rows = page.all(&self.reader).await.or_fault()?;
+        rows.into_iter().map(user_from_row).collect()
     }
 
     async fn add_session(&self, session: &Session) -> Result<()> {
-        let expires_at = session.expires_at.timestamp_millis();
-        insert(
-            &self.writer,
-            sessions::Model { id: session.id.0, user_id: session.user.0, expires_at },
-        )
-        .await
+        let row = sessions::Model {
+            id: session.id.0,
+            user_id: session.user.0,
+            expires_at: session.expires_at.timestamp_millis(),
+        };
+        insert(&self.writer, row).await
     }
 
     async fn session(&self, id: SessionId) -> Result<Option<(Session, User)>> {
-        let found = sessions::Entity::find_by_id(id.0);
-        let found = with_user(&self.reader, found, sessions::Column::UserId).await?;
-        Ok(found.map(|(row, user)| {
-            (Session { id, user: user.id, expires_at: from_millis(row.expires_at) }, user)
-        }))
+        let select = sessions::Entity::find_by_id(id.0);
+        let Some((row, user)) = find_with_user(&self.reader, select).await? else {
+            return Ok(None);
+        };
+        let session = Session { id, user: user.id, expires_at: from_millis(row.expires_at) };
+        Ok(Some((session, user)))
     }
 
     async fn end_session(&self, id: SessionId) -> Result<()> {
-        sessions::Entity::delete_by_id(id.0).exec(&self.writer).await.or_fault().map(drop)
+        sessions::Entity::delete_by_id(id.0).exec(&self.writer).await.or_fault()?;
+        Ok(())
     }
 
     async fn add_api_key(&self, digest: &Digest, key: &ApiKey) -> Result<()> {
@@ -170,43 +169,125 @@ impl AccountStore for Database {
     }
 
     async fn api_key(&self, digest: &Digest) -> Result<Option<(ApiKey, User)>> {
-        let found = api_keys::Entity::find().filter(api_keys::Column::Digest.eq(&digest.0));
-        let found = with_user(&self.reader, found, api_keys::Column::UserId).await?;
-        found.map(|(row, user)| Ok((api_key(row)?, user))).transpose()
+        let select = api_keys::Entity::find().filter(api_keys::Column::Digest.eq(&digest.0));
+        let Some((row, user)) = find_with_user(&self.reader, select).await? else {
+            return Ok(None);
+        };
+        Ok(Some((api_key_from_row(row)?, user)))
     }
 
     async fn api_keys(&self, user: UserId) -> Result<Vec<ApiKey>> {
-        let own = api_keys::Entity::find().filter(api_keys::Column::UserId.eq(user.0));
-        own.order_by_desc(api_keys::Column::CreatedAt)
-            .all(&self.reader)
-            .await
-            .or_fault()?
-            .into_iter()
-            .map(api_key)
-            .collect()
+        let newest_first = api_keys::Entity::find()
+            .filter(api_keys::Column::UserId.eq(user.0))
+            .order_by_desc(api_keys::Column::CreatedAt);
+        let rows = newest_first.all(&self.reader).await.or_fault()?;
+        rows.into_iter().map(api_key_from_row).collect()
     }
 
     async fn remove_api_key(&self, user: UserId, id: ApiKeyId) -> Result<bool> {
-        let own = api_keys::Entity::delete_many().filter(api_keys::Column::UserId.eq(user.0));
-        Ok(own
-            .filter(api_keys::Column::Id.eq(id.0))
-            .exec(&self.writer)
-            .await
-            .or_fault()?
-            .rows_affected
-            == 1)
+        let delete = api_keys::Entity::delete_many()
+            .filter(api_keys::Column::UserId.eq(user.0))
+            .filter(api_keys::Column::Id.eq(id.0));
+        let deleted = delete.exec(&self.writer).await.or_fault()?;
+        Ok(deleted.rows_affected == 1)
     }
 }
 
-fn active() -> sea_orm::Select<users::Entity> {
+fn active_users() -> Select<users::Entity> {
     users::Entity::find().filter(users::Column::Status.eq(to_text(UserStatus::Active)))
 }
 
-async fn admins(db: &impl ConnectionTrait) -> Result<u64> {
-    active().filter(users::Column::Role.eq(to_text(Role::Admin))).count(db).await.or_fault()
+async fn count_admins(db: &impl ConnectionTrait) -> Result<u64> {
+    let admins = active_users().filter(users::Column::Role.eq(to_text(Role::Admin)));
+    admins.count(db).await.or_fault()
 }
 
-fn api_key(row: api_keys::Model) -> Result<ApiKey> {
+async fn find_account(db: &impl ConnectionTrait, email: &Email) -> Result<Option<Account>> {
+    let select = users::Entity::find().filter(users::Column::Email.eq(email.as_str()));
+    let Some(mut row) = select.one(db).await.or_fault()? else {
+        return Ok(None);
+    };
+    let password_hash = row.password_hash.take();
+    Ok(Some(Account { user: user_from_row(row)?, password_hash }))
+}
+
+async fn find_user_by_identity(
+    transaction: &DatabaseTransaction,
+    identity: &Identity,
+) -> Result<Option<User>> {
+    let key = (identity.issuer.clone(), identity.subject.clone());
+    let linked = find_with_user(transaction, identities::Entity::find_by_id(key)).await?;
+    Ok(linked.map(|(_, user)| user))
+}
+
+async fn has_identity_at(
+    transaction: &DatabaseTransaction,
+    user: UserId,
+    issuer: &str,
+) -> Result<bool> {
+    let select = identities::Entity::find()
+        .filter(identities::Column::UserId.eq(user.0))
+        .filter(identities::Column::Issuer.eq(issuer));
+    let row = select.one(transaction).await.or_fault()?;
+    Ok(row.is_some())
+}
+
+/// Reads the first row of `select` and the user that it belongs to, in one query.
+async fn find_with_user<E>(
+    db: &impl ConnectionTrait,
+    select: Select<E>,
+) -> Result<Option<(E::Model, User)>>
+where
+    E: EntityTrait + Related<users::Entity>,
+{
+    let joined = select.inner_join(users::Entity).select_also(users::Entity);
+    match joined.one(db).await.or_fault()? {
+        Some((row, Some(user_row))) => Ok(Some((row, user_from_row(user_row)?))),
+        _ => Ok(None),
+    }
+}
+
+async fn end_sessions(transaction: &DatabaseTransaction, user: UserId) -> Result<()> {
+    let delete = sessions::Entity::delete_many().filter(sessions::Column::UserId.eq(user.0));
+    delete.exec(transaction).await.or_fault()?;
+    Ok(())
+}
+
+/// Deletes the user's sessions, API keys, consents and connections.
+async fn end_all_access(transaction: &DatabaseTransaction, user: UserId) -> Result<()> {
+    end_sessions(transaction, user).await?;
+
+    let delete = api_keys::Entity::delete_many().filter(api_keys::Column::UserId.eq(user.0));
+    delete.exec(transaction).await.or_fault()?;
+
+    let delete = consents::Entity::delete_many().filter(consents::Column::UserId.eq(user.0));
+    delete.exec(transaction).await.or_fault()?;
+
+    let delete = connections::Entity::delete_many().filter(connections::Column::UserId.eq(user.0));
+    delete.exec(transaction).await.or_fault()?;
+    Ok(())
+}
+
+fn user_from_row(row: users::Model) -> Result<User> {
+    Ok(User {
+        id: row.id.into(),
+        email: from_text(row.email)?,
+        role: from_text(row.role)?,
+        status: from_text(row.status)?,
+    })
+}
+
+fn user_to_row(user: &User, password_hash: Option<String>) -> users::Model {
+    users::Model {
+        id: user.id.0,
+        email: user.email.to_string(),
+        role: to_text(user.role),
+        status: to_text(user.status),
+        password_hash,
+    }
+}
+
+fn api_key_from_row(row: api_keys::Model) -> Result<ApiKey> {
     Ok(ApiKey {
         id: row.id.into(),
         user: row.user_id.into(),
@@ -216,42 +297,4 @@ fn api_key(row: api_keys::Model) -> Result<ApiKey> {
         expires_at: row.expires_at.map(from_millis),
         used_at: row.used_at.map(from_millis),
     })
-}
-
-/// The first row of `select` with the user that it names, in one query.
-async fn with_user<E: EntityTrait>(
-    db: &impl ConnectionTrait,
-    select: sea_orm::Select<E>,
-    column: E::Column,
-) -> Result<Option<(E::Model, User)>> {
-    let owner: RelationDef = E::belongs_to(users::Entity).from(column).to(users::Column::Id).into();
-    let joined = sea_orm::QuerySelect::join(select, sea_orm::JoinType::InnerJoin, owner);
-    match joined.select_also(users::Entity).one(db).await.or_fault()? {
-        Some((row, Some(owner))) => Ok(Some((row, user(owner)?.0))),
-        _ => Ok(None),
-    }
-}
-
-async fn by_email(
-    db: &impl ConnectionTrait,
-    email: &Email,
-) -> Result<Option<(User, Option<String>)>> {
-    let found = users::Entity::find().filter(users::Column::Email.eq(email.as_str()));
-    found.one(db).await.or_fault()?.map(user).transpose()
-}
-
-async fn end_sessions(db: &impl ConnectionTrait, user: UserId) -> Result<()> {
-    let own = sessions::Entity::delete_many().filter(sessions::Column::UserId.eq(user.0));
-    own.exec(db).await.or_fault().map(drop)
-}
-
-pub(crate) fn user(row: users::Model) -> Result<(User, Option<String>)> {
-    let (email, role, status) =
-        (from_text(row.email)?, from_text(row.role)?, from_text(row.status)?);
-    Ok((User { id: row.id.into(), email, role, status }, row.password_hash))
-}
-
-fn row(user: &User, password_hash: Option<String>) -> users::Model {
-    let (role, status) = (to_text(user.role), to_text(user.status));
-    users::Model { id: user.id.0, email: user.email.to_string(), role, status, password_hash }
 }
