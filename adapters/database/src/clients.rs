@@ -1,4 +1,4 @@
-//! Clients, and the consents that users gave them, as the portal lists them.
+//! OAuth clients, and the consents that users have given them.
 
 use postern_application::Result;
 use postern_domain::{
@@ -8,120 +8,167 @@ use postern_domain::{
     runs::Paging,
 };
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, FromQueryResult,
-    IntoActiveModel, QueryFilter, sea_query::OnConflict,
+    ColumnTrait, DatabaseConnection, DatabaseTransaction, EntityTrait, ExprTrait, FromQueryResult,
+    QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    sea_query::{Expr, OnConflict},
 };
 
 use crate::{
-    Database,
-    column::{from_json, from_millis, from_text, get, optional_millis, to_json, to_text},
+    column::{from_json, from_millis, from_text, optional_millis, to_json, to_text},
     database::lock,
     entities::{clients, consents, grants},
     fault::OrFault,
-    rows::{insert, upsert},
+    rows::{insert, insert_or_update, upsert},
 };
 
-const CLIENTS: &str = "SELECT k.*, (SELECT COUNT(DISTINCT user_id) FROM consents WHERE client_id = k.id) AS users \
-    FROM clients k ORDER BY users DESC, created_at DESC, id LIMIT $1 OFFSET $2";
-const APPS: &str = "SELECT c.*, k.name FROM consents c JOIN clients k ON k.id = c.client_id WHERE c.user_id = $1 ORDER BY k.name, c.id";
-
-impl Database {
-    pub(crate) async fn store_client(&self, client: &Client) -> Result<()> {
-        use clients::Column::{Device, FreshUntil, Id, Name, RedirectUris};
-        let row = clients::Model {
-            id: client.id.clone(),
-            name: client.name.clone(),
-            redirect_uris: to_json(&client.redirect_uris)?,
-            disabled: client.disabled,
-            created_at: client.created_at.timestamp_millis(),
-            device: client.device,
-            fresh_until: optional_millis(client.fresh_until),
-            signed_in: false,
-        };
-        let described = OnConflict::column(Id)
-            .update_columns([Name, RedirectUris, Device, FreshUntil])
-            .to_owned();
-        clients::Entity::insert(row.into_active_model())
-            .on_conflict(described)
-            .exec_without_returning(&self.writer)
-            .await
-            .or_fault()
-            .map(drop)
-    }
-
-    pub(crate) async fn list_clients(&self, paging: Paging) -> Result<Vec<(Client, u64)>> {
-        let page = self.sql(CLIENTS, [(paging.limit as i64).into(), (paging.offset as i64).into()]);
-        let counted = |row| {
-            Ok((
-                client(clients::Model::from_query_result(row, "").or_fault()?)?,
-                get::<i64>(row, "users")?.unsigned_abs(),
-            ))
-        };
-        self.reader.query_all_raw(page).await.or_fault()?.iter().map(counted).collect()
-    }
-
-    pub(crate) async fn list_apps(&self, user: UserId) -> Result<Vec<App>> {
-        let app = |row| {
-            let own = consents::Model::from_query_result(row, "").or_fault()?;
-            Ok(App {
-                name: get(row, "name")?,
-                returns_to: own.returns_to.clone(),
-                used_at: own.used_at.map(from_millis),
-                consent: consent(own)?,
-            })
-        };
-        self.reader
-            .query_all_raw(self.sql(APPS, [user.0.into()]))
-            .await
-            .or_fault()?
-            .iter()
-            .map(app)
-            .collect()
-    }
-
-    /// Writes a person's yes within `transaction`.
-    pub(crate) async fn record(
-        &self,
-        transaction: &DatabaseTransaction,
-        approval: &Approval,
-        fresh: (ConsentId, GrantId),
-        now: Timestamp,
-    ) -> Result<Option<Code>> {
-        lock(transaction, &format!("consents:{}", approval.user)).await?;
-        let earlier = consents::Entity::find()
-            .filter(consents::Column::UserId.eq(approval.user.0))
-            .filter(consents::Column::ClientId.eq(&approval.client))
-            .filter(consents::Column::Endpoint.eq(to_text(approval.endpoint)));
-        let earlier = earlier.one(transaction).await.or_fault()?;
-        let used_at = earlier.as_ref().and_then(|row| row.used_at);
-        let (consent, grant, code) = approval.record(earlier.map(consent).transpose()?, fresh, now);
-        let consent = consents::Model {
-            id: consent.id.0,
-            user_id: consent.user.0,
-            client_id: consent.client,
-            endpoint: to_text(consent.endpoint),
-            access: to_text(consent.access),
-            generation: consent.generation,
-            returns_to: approval.returns_to(),
-            used_at,
-        };
-        let grant = grants::Model {
-            id: grant.id.0,
-            consent_id: consent.id,
-            generation: grant.generation,
-            scope: to_json(&grant.scope)?,
-            revoked: grant.revoked,
-            created_at: now.timestamp_millis(),
-        };
-        let keep = "UPDATE clients SET signed_in = true WHERE id = $1 AND NOT signed_in";
-        transaction.execute_raw(self.sql(keep, [(&approval.client).into()])).await.or_fault()?;
-        upsert(transaction, consent).await?;
-        insert(transaction, grant).await?;
-        Ok(code)
-    }
+#[derive(FromQueryResult)]
+struct ClientWithUserCount {
+    #[sea_orm(nested)]
+    client: clients::Model,
+    user_count: i64,
 }
 
-pub(crate) fn client(row: clients::Model) -> Result<Client> {
+#[derive(FromQueryResult)]
+struct ConsentWithClientName {
+    #[sea_orm(nested)]
+    consent: consents::Model,
+    client_name: Option<String>,
+}
+
+/// Stores a client. A known one only takes the new description, so it stays disabled if it was.
+pub(crate) async fn put(db: &DatabaseConnection, client: &Client) -> Result<()> {
+    let row = clients::Model {
+        id: client.id.clone(),
+        name: client.name.clone(),
+        redirect_uris: to_json(&client.redirect_uris)?,
+        disabled: client.disabled,
+        created_at: client.created_at.timestamp_millis(),
+        device: client.device,
+        fresh_until: optional_millis(client.fresh_until),
+        signed_in: false,
+    };
+    let update_description = OnConflict::column(clients::Column::Id)
+        .update_columns([
+            clients::Column::Name,
+            clients::Column::RedirectUris,
+            clients::Column::Device,
+            clients::Column::FreshUntil,
+        ])
+        .to_owned();
+    insert_or_update(db, row, update_description).await
+}
+
+pub(crate) async fn find(db: &DatabaseConnection, id: &str) -> Result<Option<Client>> {
+    let row = clients::Entity::find_by_id(id).one(db).await.or_fault()?;
+    row.map(client_from_row).transpose()
+}
+
+/// Lists clients with their numbers of users: the most used first, then the newest.
+pub(crate) async fn list(db: &DatabaseConnection, paging: Paging) -> Result<Vec<(Client, u64)>> {
+    let user_count = consents::Entity::find()
+        .select_only()
+        .expr(consents::Column::UserId.into_expr().count_distinct())
+        .filter(consents::Column::ClientId.into_expr().eq(clients::Column::Id.into_expr()))
+        .into_query();
+    let page = clients::Entity::find()
+        .expr_as(user_count, "user_count")
+        .order_by_desc(Expr::col("user_count"))
+        .order_by_desc(clients::Column::CreatedAt)
+        .order_by_asc(clients::Column::Id)
+        .limit(paging.limit)
+        .offset(paging.offset);
+    let rows = page.into_model::<ClientWithUserCount>().all(db).await.or_fault()?;
+
+    let mut listed = Vec::new();
+    for row in rows {
+        listed.push((client_from_row(row.client)?, row.user_count.unsigned_abs()));
+    }
+    Ok(listed)
+}
+
+pub(crate) async fn set_disabled(db: &DatabaseConnection, id: &str, disabled: bool) -> Result<()> {
+    let update = clients::Entity::update_many()
+        .col_expr(clients::Column::Disabled, Expr::value(disabled))
+        .filter(clients::Column::Id.eq(id));
+    update.exec(db).await.or_fault()?;
+    Ok(())
+}
+
+/// Lists a user's consents, in the order of their clients' names.
+pub(crate) async fn apps_of(db: &DatabaseConnection, user: UserId) -> Result<Vec<App>> {
+    let select = consents::Entity::find()
+        .inner_join(clients::Entity)
+        .column_as(clients::Column::Name, "client_name")
+        .filter(consents::Column::UserId.eq(user.0))
+        .order_by_asc(clients::Column::Name)
+        .order_by_asc(consents::Column::Id);
+    let rows = select.into_model::<ConsentWithClientName>().all(db).await.or_fault()?;
+    rows.into_iter().map(app_from_row).collect()
+}
+
+/// Writes the consent and the grant that an approval makes.
+///
+/// An approval with a callback also makes a code, which is left to the caller to store.
+pub(crate) async fn record_approval(
+    transaction: &DatabaseTransaction,
+    approval: &Approval,
+    new_ids: (ConsentId, GrantId),
+    now: Timestamp,
+) -> Result<Option<Code>> {
+    lock(transaction, &format!("consents:{}", approval.user)).await?;
+    let earlier_row = find_consent(transaction, approval).await?;
+    let used_at = earlier_row.as_ref().and_then(|row| row.used_at);
+    let earlier = earlier_row.map(consent_from_row).transpose()?;
+
+    let (consent, grant, code) = approval.record(earlier, new_ids, now);
+    let consent_row = consents::Model {
+        id: consent.id.0,
+        user_id: consent.user.0,
+        client_id: consent.client,
+        endpoint: to_text(consent.endpoint),
+        access: to_text(consent.access),
+        generation: consent.generation,
+        returns_to: approval.returns_to(),
+        used_at,
+    };
+    let grant_row = grants::Model {
+        id: grant.id.0,
+        consent_id: consent_row.id,
+        generation: grant.generation,
+        scope: to_json(&grant.scope)?,
+        revoked: grant.revoked,
+        created_at: now.timestamp_millis(),
+    };
+
+    mark_signed_in(transaction, &approval.client).await?;
+    upsert(transaction, consent_row).await?;
+    insert(transaction, grant_row).await?;
+    Ok(code)
+}
+
+/// Finds the consent that the same user gave the same client for the same endpoint.
+async fn find_consent(
+    transaction: &DatabaseTransaction,
+    approval: &Approval,
+) -> Result<Option<consents::Model>> {
+    let select = consents::Entity::find()
+        .filter(consents::Column::UserId.eq(approval.user.0))
+        .filter(consents::Column::ClientId.eq(&approval.client))
+        .filter(consents::Column::Endpoint.eq(to_text(approval.endpoint)));
+    select.one(transaction).await.or_fault()
+}
+
+/// Notes that a user has approved the client, which keeps the sweep from deleting it.
+async fn mark_signed_in(transaction: &DatabaseTransaction, id: &str) -> Result<()> {
+    let update = clients::Entity::update_many()
+        .col_expr(clients::Column::SignedIn, Expr::value(true))
+        .filter(clients::Column::Id.eq(id))
+        .filter(clients::Column::SignedIn.eq(false));
+    update.exec(transaction).await.or_fault()?;
+    Ok(())
+}
+
+fn client_from_row(row: clients::Model) -> Result<Client> {
     Ok(Client {
         id: row.id,
         name: row.name,
@@ -133,7 +180,16 @@ pub(crate) fn client(row: clients::Model) -> Result<Client> {
     })
 }
 
-fn consent(row: consents::Model) -> Result<Consent> {
+fn app_from_row(row: ConsentWithClientName) -> Result<App> {
+    Ok(App {
+        name: row.client_name,
+        returns_to: row.consent.returns_to.clone(),
+        used_at: row.consent.used_at.map(from_millis),
+        consent: consent_from_row(row.consent)?,
+    })
+}
+
+fn consent_from_row(row: consents::Model) -> Result<Consent> {
     Ok(Consent {
         id: row.id.into(),
         user: row.user_id.into(),

@@ -1,4 +1,4 @@
-//! Clients, consents, grants, codes and refresh tokens.
+//! Grants, and the codes, device codes and refresh tokens that are redeemed under them.
 
 use async_trait::async_trait;
 use postern_application::{Result, ports::GrantStore};
@@ -17,9 +17,9 @@ use sea_orm::{
 };
 
 use crate::{
-    Database,
+    Database, clients,
     column::{from_json, from_millis, to_json},
-    entities::{clients, codes, consents, devices, grants, refresh_tokens},
+    entities::{codes, consents, devices, grants, refresh_tokens},
     fault::OrFault,
     rows::{insert, upsert},
     standings,
@@ -28,48 +28,32 @@ use crate::{
 #[async_trait]
 impl GrantStore for Database {
     async fn put_client(&self, client: &Client) -> Result<()> {
-        self.store_client(client).await
+        clients::put(&self.writer, client).await
     }
 
     async fn client(&self, id: &str) -> Result<Option<Client>> {
-        clients::Entity::find_by_id(id)
-            .one(&self.reader)
-            .await
-            .or_fault()?
-            .map(crate::clients::client)
-            .transpose()
+        clients::find(&self.reader, id).await
     }
 
     async fn clients(&self, paging: Paging) -> Result<Vec<(Client, u64)>> {
-        self.list_clients(paging).await
+        clients::list(&self.reader, paging).await
     }
 
     async fn set_disabled(&self, client: &str, disabled: bool) -> Result<()> {
-        let update = self.sql(
-            "UPDATE clients SET disabled = $1 WHERE id = $2",
-            [disabled.into(), client.into()],
-        );
-        self.writer.execute_raw(update).await.or_fault().map(drop)
+        clients::set_disabled(&self.writer, client, disabled).await
     }
 
     async fn approve(
         &self,
         approval: &Approval,
         digest: &Digest,
-        fresh: (ConsentId, GrantId),
+        new_ids: (ConsentId, GrantId),
         now: Timestamp,
     ) -> Result<()> {
         let transaction = self.begin_locked(&digest.0).await?;
-        if let Some(code) = self.record(&transaction, approval, fresh, now).await? {
-            let code = codes::Model {
-                digest: digest.0.clone(),
-                grant_id: code.grant.0,
-                redirect_uri: code.redirect_uri,
-                challenge: code.challenge.0,
-                expires_at: code.expires_at.timestamp_millis(),
-                spent: code.spent,
-            };
-            insert(&transaction, code).await?;
+        let code = clients::record_approval(&transaction, approval, new_ids, now).await?;
+        if let Some(code) = code {
+            insert(&transaction, code_to_row(code, digest)).await?;
         }
         transaction.commit().await.or_fault()
     }
@@ -81,24 +65,18 @@ impl GrantStore for Database {
         now: Timestamp,
     ) -> Result<Redemption> {
         let transaction = self.begin_locked(&exchange.code.0).await?;
-        let unknown = || Ok(Redemption::unknown("code"));
-        let Some(row) =
-            codes::Entity::find_by_id(&exchange.code.0).one(&transaction).await.or_fault()?
-        else {
-            return unknown();
+        let select = codes::Entity::find_by_id(&exchange.code.0);
+        let Some(row) = select.one(&transaction).await.or_fault()? else {
+            return Ok(Redemption::unknown("code"));
         };
         let Some(standing) = standings::read_one(&transaction, row.grant_id.into()).await? else {
-            return unknown();
+            return Ok(Redemption::unknown("code"));
         };
+
+        // Any attempt spends the code. The verdict is on the code as it was before.
         upsert(&transaction, codes::Model { spent: true, ..row.clone() }).await?;
-        let code = Code {
-            grant: row.grant_id.into(),
-            redirect_uri: row.redirect_uri,
-            challenge: Digest(row.challenge),
-            expires_at: from_millis(row.expires_at),
-            spent: row.spent,
-        };
-        carry_out(transaction, code.redeem(standing, exchange, now), successor).await
+        let verdict = code_from_row(row).redeem(standing, exchange, now);
+        commit_verdict(transaction, verdict, successor).await
     }
 
     async fn redeem_refresh(
@@ -108,29 +86,21 @@ impl GrantStore for Database {
         now: Timestamp,
     ) -> Result<Redemption> {
         let transaction = self.begin_locked(&refresh.token.0).await?;
-        let unknown = || Ok(Redemption::unknown("refresh token"));
-        let found = refresh_tokens::Entity::find_by_id(&refresh.token.0)
-            .one(&transaction)
-            .await
-            .or_fault()?;
-        let Some(row) = found else { return unknown() };
+        let select = refresh_tokens::Entity::find_by_id(&refresh.token.0);
+        let Some(mut row) = select.one(&transaction).await.or_fault()? else {
+            return Ok(Redemption::unknown("refresh token"));
+        };
         let Some(standing) = standings::read_one(&transaction, row.grant_id.into()).await? else {
-            return unknown();
+            return Ok(Redemption::unknown("refresh token"));
         };
-        let token = RefreshToken {
-            grant: row.grant_id.into(),
-            expires_at: from_millis(row.expires_at),
-            spent_at: row.spent_at.map(from_millis),
-        };
-        let verdict = token.redeem(standing, refresh, now);
-        if matches!(verdict, Redemption::Issue { .. }) && row.spent_at.is_none() {
-            upsert(
-                &transaction,
-                refresh_tokens::Model { spent_at: Some(now.timestamp_millis()), ..row },
-            )
-            .await?;
+
+        let verdict = refresh_token_from_row(&row).redeem(standing, refresh, now);
+        let is_first_use = row.spent_at.is_none();
+        if matches!(verdict, Redemption::Issue { .. }) && is_first_use {
+            row.spent_at = Some(now.timestamp_millis());
+            upsert(&transaction, row).await?;
         }
-        carry_out(transaction, verdict, successor).await
+        commit_verdict(transaction, verdict, successor).await
     }
 
     async fn standing(&self, grant: GrantId) -> Result<Option<Standing>> {
@@ -138,9 +108,9 @@ impl GrantStore for Database {
     }
 
     async fn grant_of_refresh(&self, token: &Digest) -> Result<Option<GrantId>> {
-        let found =
+        let row =
             refresh_tokens::Entity::find_by_id(&token.0).one(&self.reader).await.or_fault()?;
-        Ok(found.map(|row| row.grant_id.into()))
+        Ok(row.map(|row| row.grant_id.into()))
     }
 
     async fn revoke(&self, grant: GrantId) -> Result<()> {
@@ -148,40 +118,46 @@ impl GrantStore for Database {
     }
 
     async fn apps(&self, user: UserId) -> Result<Vec<App>> {
-        self.list_apps(user).await
+        clients::apps_of(&self.reader, user).await
     }
 
     async fn end_consent(&self, consent: ConsentId) -> Result<()> {
-        // Foreign keys carry this to its grants, codes and refresh tokens.
-        consents::Entity::delete_by_id(consent.0).exec(&self.writer).await.or_fault().map(drop)
+        // Foreign keys carry the deletion to the consent's grants, codes and refresh tokens.
+        consents::Entity::delete_by_id(consent.0).exec(&self.writer).await.or_fault()?;
+        Ok(())
     }
 
     async fn add_device(&self, device: &Device) -> Result<()> {
-        insert(&self.writer, device_row(device)?).await
+        insert(&self.writer, device_to_row(device)?).await
     }
 
     async fn device(&self, user_code: &Digest) -> Result<Option<Device>> {
-        device(&self.reader, devices::Column::UserCode, user_code).await
+        find_device(&self.reader, devices::Column::UserCode, user_code).await
     }
 
     async fn answer_device(
         &self,
         code: &Digest,
         approval: Option<&Approval>,
-        fresh: (ConsentId, GrantId),
+        new_ids: (ConsentId, GrantId),
         now: Timestamp,
     ) -> Result<bool> {
         let transaction = self.begin_locked(&code.0).await?;
-        let found = device(&transaction, devices::Column::Digest, code).await?;
-        let Some(answered) = found.and_then(|found| found.answered(approval.map(|_| fresh.1), now))
-        else {
+        let Some(device) = find_device(&transaction, devices::Column::Digest, code).await? else {
             return Ok(false);
         };
+        let (_, new_grant) = new_ids;
+        let approved_grant = approval.is_some().then_some(new_grant);
+        let Some(answered) = device.answered(approved_grant, now) else {
+            return Ok(false);
+        };
+
         if let Some(approval) = approval {
-            self.record(&transaction, approval, fresh, now).await?;
+            clients::record_approval(&transaction, approval, new_ids, now).await?;
         }
-        upsert(&transaction, device_row(&answered)?).await?;
-        transaction.commit().await.or_fault().map(|()| true)
+        upsert(&transaction, device_to_row(&answered)?).await?;
+        transaction.commit().await.or_fault()?;
+        Ok(true)
     }
 
     async fn redeem_device(
@@ -192,45 +168,24 @@ impl GrantStore for Database {
         now: Timestamp,
     ) -> Result<Redemption> {
         let transaction = self.begin_locked(&code.0).await?;
-        let Some(mut found) = device(&transaction, devices::Column::Digest, code).await? else {
+        let device = find_device(&transaction, devices::Column::Digest, code).await?;
+        let Some(mut device) = device else {
             return Ok(Redemption::unknown("device code"));
         };
-        let standing = match found.grant() {
+        let standing = match device.grant() {
             Some(grant) => standings::read_one(&transaction, grant).await?,
             None => None,
         };
-        let verdict = found.poll(client, standing, now);
-        upsert(&transaction, device_row(&found)?).await?;
-        carry_out(transaction, verdict, successor).await
+
+        let verdict = device.poll(client, standing, now);
+        upsert(&transaction, device_to_row(&device)?).await?;
+        commit_verdict(transaction, verdict, successor).await
     }
 }
 
-async fn device(
-    db: &impl ConnectionTrait,
-    by: devices::Column,
-    digest: &Digest,
-) -> Result<Option<Device>> {
-    devices::Entity::find()
-        .filter(by.eq(&digest.0))
-        .one(db)
-        .await
-        .or_fault()?
-        .map(|row| from_json(&row.state))
-        .transpose()
-}
-
-fn device_row(device: &Device) -> Result<devices::Model> {
-    let (digest, user_code) = (device.code.0.clone(), device.user_code.0.clone());
-    Ok(devices::Model {
-        digest,
-        user_code,
-        expires_at: device.expires_at.timestamp_millis(),
-        state: to_json(device)?,
-    })
-}
-
-/// Writes what a verdict calls for. A refusal commits too, since it may have spent a code.
-async fn carry_out(
+/// Writes what a verdict calls for, and commits. A refusal commits too, since it may have spent
+/// a code.
+async fn commit_verdict(
     transaction: DatabaseTransaction,
     verdict: Redemption,
     successor: &Digest,
@@ -253,6 +208,57 @@ async fn carry_out(
 }
 
 async fn revoke(db: &impl ConnectionTrait, grant: GrantId) -> Result<()> {
-    let update = grants::Entity::update_many().col_expr(grants::Column::Revoked, Expr::value(true));
-    update.filter(grants::Column::Id.eq(grant.0)).exec(db).await.or_fault().map(drop)
+    let update = grants::Entity::update_many()
+        .col_expr(grants::Column::Revoked, Expr::value(true))
+        .filter(grants::Column::Id.eq(grant.0));
+    update.exec(db).await.or_fault()?;
+    Ok(())
+}
+
+/// Finds a device by the digest of its device code or of its user code, whichever `column` holds.
+async fn find_device(
+    db: &impl ConnectionTrait,
+    column: devices::Column,
+    digest: &Digest,
+) -> Result<Option<Device>> {
+    let row = devices::Entity::find().filter(column.eq(&digest.0)).one(db).await.or_fault()?;
+    row.map(|row| from_json(&row.state)).transpose()
+}
+
+fn device_to_row(device: &Device) -> Result<devices::Model> {
+    Ok(devices::Model {
+        digest: device.code.0.clone(),
+        user_code: device.user_code.0.clone(),
+        expires_at: device.expires_at.timestamp_millis(),
+        state: to_json(device)?,
+    })
+}
+
+fn code_to_row(code: Code, digest: &Digest) -> codes::Model {
+    codes::Model {
+        digest: digest.0.clone(),
+        grant_id: code.grant.0,
+        redirect_uri: code.redirect_uri,
+        challenge: code.challenge.0,
+        expires_at: code.expires_at.timestamp_millis(),
+        spent: code.spent,
+    }
+}
+
+fn code_from_row(row: codes::Model) -> Code {
+    Code {
+        grant: row.grant_id.into(),
+        redirect_uri: row.redirect_uri,
+        challenge: Digest(row.challenge),
+        expires_at: from_millis(row.expires_at),
+        spent: row.spent,
+    }
+}
+
+fn refresh_token_from_row(row: &refresh_tokens::Model) -> RefreshToken {
+    RefreshToken {
+        grant: row.grant_id.into(),
+        expires_at: from_millis(row.expires_at),
+        spent_at: row.spent_at.map(from_millis),
+    }
 }
