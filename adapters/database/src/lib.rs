@@ -17,6 +17,8 @@ mod keyed_calls;
 mod pins;
 mod rows;
 mod run_lists;
+mod run_rows;
+mod run_totals;
 mod runs;
 mod standings;
 mod transfer;

@@ -1,118 +1,131 @@
-//! Pages of runs. They read no run's steps or text, and count without reading runs at all.
+//! Lists of runs.
+//!
+//! These queries are raw SQL because their plans depend on their exact form, which a test holds
+//! against a million runs.
 
 use postern_application::Result;
-use postern_domain::{
-    id::{RunId, UserId, WorkRequestId},
-    runs::{Paging, Run, RunFilter, RunHead},
-};
-use sea_orm::{ConnectionTrait, Value};
+use postern_domain::runs::{Paging, Run, RunFilter, RunHead};
+use sea_orm::{ConnectionTrait, FromQueryResult, Value};
 
 use crate::{
     Database,
-    column::{from_json, from_millis, from_text, get, pattern_containing, to_text},
+    column::{get, pattern_containing, to_text},
     fault::OrFault,
+    run_rows::{HEAD_COLUMNS, HeadRow, RunRow},
 };
 
-const HEAD: &str = "id, request_id, ticket, repository, user_id, template, status, started_at, ended_at, cost_micros";
-
 impl Database {
-    pub(crate) async fn page(
+    /// Reads one page of runs, without their steps or text, and counts all that match `filter`.
+    pub(crate) async fn page_of_runs(
         &self,
         filter: &RunFilter,
         paging: Paging,
     ) -> Result<(Vec<RunHead>, u64)> {
-        let (condition, values) = condition(filter);
-        let count = match (filter.request, &filter.ticket) {
-            (None, None) => "CAST(COALESCE(SUM(amount), 0) AS BIGINT) AS total FROM run_counts",
-            _ => "COUNT(*) AS total FROM runs",
-        };
-        let count = format!("SELECT {count} WHERE {condition}");
-
-        // With the bounds as literals, PostgreSQL keeps one plan and does not make a new one for each call.
-        let page = format!(
-            "SELECT {HEAD}, ({count}) AS total FROM runs WHERE {condition} ORDER BY started_at DESC, id DESC LIMIT {} OFFSET {}",
-            paging.limit, paging.offset
+        let WhereClause { condition, values } = WhereClause::of(filter);
+        let count_sql = count_sql(filter, &condition);
+        // With the bounds as literals, PostgreSQL keeps one plan and does not plan each call anew.
+        let Paging { limit, offset } = paging;
+        let page_sql = format!(
+            "SELECT {HEAD_COLUMNS}, ({count_sql}) AS total FROM runs WHERE {condition} \
+             ORDER BY started_at DESC, id DESC LIMIT {limit} OFFSET {offset}"
         );
-        let rows = self.reader.query_all_raw(self.sql(&page, values.clone())).await.or_fault()?;
+        let page = self.sql(&page_sql, values.clone());
+        let rows = self.reader.query_all_raw(page).await.or_fault()?;
+
+        // An empty page has no row to carry the total, so it takes a second query.
         let total: i64 = match rows.first() {
             Some(row) => get(row, "total")?,
-            None => {
-                let count = self.sql(&count, values);
-                self.reader
-                    .query_one_raw(count)
-                    .await
-                    .or_fault()?
-                    .map_or(Ok(0), |row| get(&row, "total"))?
-            }
+            None => self.query_total(&count_sql, values).await?,
         };
-        Ok((rows.iter().map(head).collect::<Result<_>>()?, total.unsigned_abs()))
+        let mut heads = Vec::with_capacity(rows.len());
+        for row in &rows {
+            heads.push(HeadRow::from_query_result(row, "").or_fault()?.into_head()?);
+        }
+        Ok((heads, total.unsigned_abs()))
     }
 
-    pub(crate) async fn questions(&self, filter: &RunFilter, limit: usize) -> Result<Vec<Run>> {
-        let (condition, values) = condition(filter);
-        let query = format!(
-            "WITH waiting AS MATERIALIZED (SELECT * FROM runs WHERE due_at > 0 AND waiting_since IS NOT NULL) \
-             SELECT * FROM waiting WHERE {condition} ORDER BY waiting_since DESC LIMIT {limit}"
+    async fn query_total(&self, count_sql: &str, values: Vec<Value>) -> Result<i64> {
+        let count = self.sql(count_sql, values);
+        match self.reader.query_one_raw(count).await.or_fault()? {
+            Some(row) => get(&row, "total"),
+            None => Ok(0),
+        }
+    }
+
+    /// Reads the runs that wait for a person, the newest question first.
+    pub(crate) async fn waiting_runs(&self, filter: &RunFilter, limit: usize) -> Result<Vec<Run>> {
+        let WhereClause { condition, values } = WhereClause::of(filter);
+        // The materialized part is read by the small index of runs in flight, whatever the filter.
+        let sql = format!(
+            "WITH waiting AS MATERIALIZED (\
+                SELECT {HEAD_COLUMNS}, due_at, progress, waiting_since FROM runs \
+                WHERE due_at > 0 AND waiting_since IS NOT NULL\
+             ) \
+             SELECT {HEAD_COLUMNS}, due_at, progress FROM waiting WHERE {condition} \
+             ORDER BY waiting_since DESC LIMIT {limit}"
         );
-        self.reader
-            .query_all_raw(self.sql(&query, values))
-            .await
-            .or_fault()?
-            .iter()
-            .map(run)
-            .collect()
+        let select = RunRow::find_by_statement(self.sql(&sql, values));
+        let rows = select.all(&self.reader).await.or_fault()?;
+        rows.into_iter().map(RunRow::into_run).collect()
     }
 }
 
+/// The query that counts the runs which match `filter`, in a column named `total`.
+fn count_sql(filter: &RunFilter, condition: &str) -> String {
+    // `run_counts` spares reading any run, but it knows only repositories and statuses.
+    let needs_runs = filter.request.is_some() || filter.ticket.is_some();
+    if needs_runs {
+        return format!("SELECT COUNT(*) AS total FROM runs WHERE {condition}");
+    }
+    format!(
+        "SELECT CAST(COALESCE(SUM(amount), 0) AS BIGINT) AS total FROM run_counts \
+         WHERE {condition}"
+    )
+}
+
+/// A filter as an SQL condition, with the values of its placeholders.
+struct WhereClause {
+    condition: String,
+    values: Vec<Value>,
+}
+
+impl WhereClause {
+    fn of(filter: &RunFilter) -> Self {
+        let mut terms = vec!["true".to_owned()];
+        let mut values = Vec::new();
+        if let Some(names) = &filter.repositories {
+            terms.push(in_repositories(&mut values, names));
+        }
+        if let Some(status) = filter.status {
+            let status = bind(&mut values, to_text(status));
+            terms.push(format!("status = {status}"));
+        }
+        if let Some(request) = filter.request {
+            let request = bind(&mut values, request.0);
+            terms.push(format!("request_id = {request}"));
+        }
+        if let Some(part) = &filter.ticket {
+            let pattern = bind(&mut values, pattern_containing(&part.to_lowercase()));
+            terms.push(format!("LOWER(ticket) LIKE {pattern} ESCAPE '!'"));
+        }
+        Self { condition: terms.join(" AND "), values }
+    }
+}
+
+fn in_repositories(values: &mut Vec<Value>, names: &[String]) -> String {
+    // PostgreSQL refuses an empty list after `IN`.
+    if names.is_empty() {
+        return "false".into();
+    }
+    let mut placeholders = Vec::with_capacity(names.len());
+    for name in names {
+        placeholders.push(bind(values, name));
+    }
+    format!("repository IN ({})", placeholders.join(", "))
+}
+
+/// Adds `value` to `values`, and returns the placeholder that stands for it.
 fn bind(values: &mut Vec<Value>, value: impl Into<Value>) -> String {
     values.push(value.into());
     format!("${}", values.len())
-}
-
-fn condition(filter: &RunFilter) -> (String, Vec<Value>) {
-    let (mut terms, mut values) = (vec!["true".to_owned()], Vec::new());
-    if let Some(names) = &filter.repositories {
-        let marks: Vec<_> = names.iter().map(|name| bind(&mut values, name)).collect();
-        terms.push(if marks.is_empty() {
-            "false".into()
-        } else {
-            format!("repository IN ({})", marks.join(", "))
-        });
-    }
-    terms.extend(
-        filter.status.map(|status| format!("status = {}", bind(&mut values, to_text(status)))),
-    );
-    terms.extend(filter.request.map(|id| format!("request_id = {}", bind(&mut values, id.0))));
-    if let Some(part) = &filter.ticket {
-        terms.push(format!(
-            "LOWER(ticket) LIKE {} ESCAPE '!'",
-            bind(&mut values, pattern_containing(&part.to_lowercase()))
-        ));
-    }
-    (terms.join(" AND "), values)
-}
-
-/// The columns of [`HEAD`], which also open the table. Reading them by place spares a lookup for each.
-fn head(row: &sea_orm::QueryResult) -> Result<RunHead> {
-    Ok(RunHead {
-        id: RunId(get(row, 0)?),
-        request: WorkRequestId(get(row, 1)?),
-        ticket: get(row, 2)?,
-        repository: get(row, 3)?,
-        user: UserId(get(row, 4)?),
-        template: get(row, 5)?,
-        status: from_text(get(row, 6)?)?,
-        started_at: from_millis(get(row, 7)?),
-        ended_at: get::<Option<i64>>(row, 8)?.map(from_millis),
-        cost_micros: get(row, 9)?,
-    })
-}
-
-pub(crate) fn run(row: &sea_orm::QueryResult) -> Result<Run> {
-    let progress = from_json(&get::<String>(row, "progress")?)?;
-    Ok(Run {
-        head: head(row)?,
-        due_at: get::<Option<i64>>(row, "due_at")?.map(from_millis),
-        progress,
-    })
 }

@@ -1,4 +1,4 @@
-//! Runs, their logs and patches, and what they have cost.
+//! Runs, and their logs and patches.
 
 use async_trait::async_trait;
 use postern_application::{
@@ -7,16 +7,18 @@ use postern_application::{
 };
 use postern_domain::{
     Timestamp,
-    id::RunId,
+    id::{RunId, WorkRequestId},
     runs::{
-        Event, Launch, LaunchFacts, Launched, Paging, Refusal, Run, RunFilter, RunHead, RunTarget,
-        Usage,
+        Event, Launch, LaunchFacts, Launched, Paging, Refusal, Report, Run, RunFilter, RunHead,
+        RunTarget,
     },
     secret::Digest,
 };
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect,
+    ActiveValue::Set, ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait,
+    PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, Select,
 };
+use uuid::Uuid;
 
 use crate::{
     Database,
@@ -25,62 +27,27 @@ use crate::{
     entities::{
         run_artifacts,
         runs::{self, Column},
-        spending,
     },
     fault::OrFault,
     rows::{insert, upsert},
-    run_lists,
+    run_rows::RunRow,
+    run_totals::{add_to_count, add_to_spending, spent_micros},
 };
 
-const PATCH: &str = "patch";
-const COUNT: &str = "INSERT INTO run_counts (repository, status, amount) VALUES ($1, $2, $3) \
-    ON CONFLICT (repository, status) DO UPDATE SET amount = run_counts.amount + excluded.amount";
-const SPEND: &str = "INSERT INTO spending (organization, month, amount) VALUES ($1, $2, $3) \
-    ON CONFLICT (organization, month) DO UPDATE SET amount = spending.amount + excluded.amount";
-const UPDATE: &str = "UPDATE runs SET status = $1, ended_at = $2, cost_micros = $3, due_at = $4, \
-    waiting_since = $5, progress = $6 WHERE id = $7";
+/// The name of the artifact that holds a run's patch. A log is named by its step's index.
+const PATCH_ARTIFACT: &str = "patch";
 
 #[async_trait]
 impl RunStore for Database {
     async fn admit(&self, launch: &Launch) -> Verdict<Launched, Refusal> {
         let transaction = self.begin_locked(&format!("runs:{}", launch.user)).await?;
-        let in_flight = || runs::Entity::find().filter(Column::DueAt.is_not_null());
-        let own = in_flight().filter(Column::UserId.eq(launch.user.0));
-        let mut facts = LaunchFacts {
-            in_flight: own.count(&transaction).await.or_fault()?,
-            ..LaunchFacts::default()
-        };
-        if let Some(key) = &launch.key {
-            let earlier = runs::Entity::find()
-                .filter(Column::IdempotencyKey.eq(&key.0))
-                .one(&transaction)
-                .await
-                .or_fault()?;
-            facts.earlier = earlier.map(|row| (row.request_id.into(), Digest(row.fingerprint)));
-        }
-        if let Ok(Run { head, .. }) = &launch.planned {
-            let spent = spending::Entity::find_by_id((
-                head.organization().to_owned(),
-                Usage::month(head.started_at),
-            ));
-            facts.spent_micros =
-                spent.one(&transaction).await.or_fault()?.map_or(0, |row| row.amount);
-            if let Some(ticket) = &head.ticket {
-                lock(&transaction, &format!("ticket:{}:{ticket}", head.repository)).await?;
-                let rivals = in_flight()
-                    .filter(Column::Ticket.eq(ticket))
-                    .all(&transaction)
-                    .await
-                    .or_fault()?;
-                let rival = rivals.iter().find(|row| row.repository == head.repository);
-                facts.ticket_in_flight = rival.map(|row| row.request_id.into());
-            }
-        }
+        let facts = launch_facts(&transaction, launch).await?;
         let verdict = launch.judge(&facts);
-        if let (Ok(Launched::Started(_)), Ok(run)) = (&verdict, &launch.planned) {
-            insert(&transaction, row(run, launch)?).await?;
-            self.add(&transaction, COUNT, [&run.head.repository, &to_text(run.head.status)], 1)
-                .await?;
+        if matches!(verdict, Ok(Launched::Started(_)))
+            && let Ok(run) = &launch.planned
+        {
+            insert(&transaction, run_to_row(run, launch)?).await?;
+            add_to_count(&transaction, &run.head.repository, run.head.status, 1).await?;
         }
         transaction.commit().await.or_fault()?;
         Ok(verdict)
@@ -88,116 +55,170 @@ impl RunStore for Database {
 
     async fn transition(&self, id: RunId, event: &Event, now: Timestamp) -> Verdict<Run, Refusal> {
         let transaction = self.begin_locked(&format!("run:{id}")).await?;
-        let found =
-            self.run_on(&transaction, RunTarget::Run(id)).await?.ok_or(Refusal::NotFound("run"));
-        let (before, run) =
-            match found.and_then(|run| Ok((run.head.clone(), run.apply(event, now)?))) {
-                Ok(both) => both,
-                Err(refusal) => return Ok(Err(refusal)),
-            };
-        let head = &run.head;
-        let values = [
-            to_text(head.status).into(),
-            optional_millis(head.ended_at).into(),
-            head.cost_micros.into(),
-            optional_millis(run.due_at).into(),
-            optional_millis(run.waiting_since()).into(),
-            to_json(&run.progress)?.into(),
-            id.0.into(),
-        ];
-        transaction.execute_raw(self.sql(UPDATE, values)).await.or_fault()?;
+        let Some(stored) = find_run(&transaction, RunTarget::Run(id)).await? else {
+            return Ok(Err(Refusal::NotFound("run")));
+        };
+        let before = stored.head.clone();
+        let run = match stored.apply(event, now) {
+            Ok(run) => run,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+
+        update_run(&transaction, &run).await?;
         if let Event::Finish(claim, report) = event {
-            let patch = report.patch.as_ref().map(|(patch, _)| (PATCH.into(), patch.clone()));
-            for (name, content) in
-                patch.into_iter().chain([(claim.step.to_string(), report.log.clone().into())])
-            {
-                upsert(&transaction, run_artifacts::Model { run_id: id.0, name, content }).await?;
-            }
+            store_artifacts(&transaction, id, claim.step, report).await?;
         }
-        self.add(
-            &transaction,
-            SPEND,
-            [head.organization(), &Usage::month(now)],
-            head.cost_micros - before.cost_micros,
-        )
-        .await?;
-        if head.status != before.status {
-            self.add(&transaction, COUNT, [&head.repository, &to_text(before.status)], -1).await?;
-            self.add(&transaction, COUNT, [&head.repository, &to_text(head.status)], 1).await?;
-        }
+        update_totals(&transaction, &before, &run.head, now).await?;
         transaction.commit().await.or_fault()?;
         Ok(Ok(run))
     }
 
     async fn run(&self, target: RunTarget) -> Result<Option<Run>> {
-        self.run_on(&self.reader, target).await
+        find_run(&self.reader, target).await
     }
 
     async fn list(&self, filter: &RunFilter, paging: Paging) -> Result<(Vec<RunHead>, u64)> {
-        self.page(filter, paging).await
+        self.page_of_runs(filter, paging).await
     }
 
     async fn waiting(&self, filter: &RunFilter, limit: usize) -> Result<Vec<Run>> {
-        self.questions(filter, limit).await
+        self.waiting_runs(filter, limit).await
     }
 
     async fn due(&self, now: Timestamp, limit: usize) -> Result<Vec<RunId>> {
         let due = runs::Entity::find()
-            .filter(Column::DueAt.lte(now.timestamp_millis()))
-            .order_by_asc(Column::DueAt);
-        let ids = due
             .select_only()
             .column(Column::Id)
-            .limit(limit as u64)
-            .into_tuple()
-            .all(&self.reader)
-            .await
-            .or_fault()?;
+            .filter(Column::DueAt.lte(now.timestamp_millis()))
+            .order_by_asc(Column::DueAt)
+            .limit(limit as u64);
+        let ids = due.into_tuple::<Uuid>().all(&self.reader).await.or_fault()?;
         Ok(ids.into_iter().map(RunId).collect())
     }
 
     async fn artifacts(&self, run: RunId) -> Result<Artifacts> {
-        let (own, mut artifacts) = (run_artifacts::Column::RunId.eq(run.0), Artifacts::default());
-        for row in run_artifacts::Entity::find().filter(own).all(&self.reader).await.or_fault()? {
-            match row.name.parse() {
-                Ok(place) => {
-                    drop(artifacts.logs.insert(place, String::from_utf8_lossy(&row.content).into()))
-                }
-                Err(_) => artifacts.patch = row.content,
+        let select = run_artifacts::Entity::find().filter(run_artifacts::Column::RunId.eq(run.0));
+        let rows = select.all(&self.reader).await.or_fault()?;
+
+        let mut artifacts = Artifacts::default();
+        for row in rows {
+            if let Ok(step) = row.name.parse::<usize>() {
+                let log = String::from_utf8_lossy(&row.content).into_owned();
+                artifacts.logs.insert(step, log);
+            } else {
+                artifacts.patch = row.content;
             }
         }
         Ok(artifacts)
     }
 }
 
-impl Database {
-    async fn run_on(&self, db: &impl ConnectionTrait, target: RunTarget) -> Result<Option<Run>> {
-        let query = match target {
-            RunTarget::Run(id) => self.sql("SELECT * FROM runs WHERE id = $1", [id.0.into()]),
-            RunTarget::Request(id) => {
-                self.sql("SELECT * FROM runs WHERE request_id = $1", [id.0.into()])
-            }
-        };
-        db.query_one_raw(query).await.or_fault()?.as_ref().map(run_lists::run).transpose()
-    }
+/// Reads what the domain needs in order to judge a launch. The caller holds the user's lock.
+async fn launch_facts(transaction: &DatabaseTransaction, launch: &Launch) -> Result<LaunchFacts> {
+    let of_user = runs_in_flight().filter(Column::UserId.eq(launch.user.0));
+    let in_flight = of_user.count(transaction).await.or_fault()?;
+    let mut facts = LaunchFacts { in_flight, ..LaunchFacts::default() };
 
-    async fn add(
-        &self,
-        db: &impl ConnectionTrait,
-        sum: &str,
-        [first, second]: [&str; 2],
-        amount: i64,
-    ) -> Result<()> {
-        if amount != 0 {
-            db.execute_raw(self.sql(sum, [first.into(), second.into(), amount.into()]))
-                .await
-                .or_fault()?;
-        }
-        Ok(())
+    if let Some(key) = &launch.key {
+        let with_key = runs::Entity::find().filter(Column::IdempotencyKey.eq(&key.0));
+        let earlier = with_key.one(transaction).await.or_fault()?;
+        facts.earlier = earlier.map(|row| (row.request_id.into(), Digest(row.fingerprint)));
     }
+    if let Ok(Run { head, .. }) = &launch.planned {
+        facts.spent_micros =
+            spent_micros(transaction, head.organization(), head.started_at).await?;
+        if let Some(ticket) = &head.ticket {
+            // The user's lock does not keep another user from launching the same ticket.
+            lock(transaction, &format!("ticket:{}:{ticket}", head.repository)).await?;
+            facts.ticket_in_flight =
+                ticket_in_flight(transaction, &head.repository, ticket).await?;
+        }
+    }
+    Ok(facts)
 }
 
-fn row(run: &Run, launch: &Launch) -> Result<runs::Model> {
+/// Finds the work request of a run that is in flight for this ticket of this repository.
+async fn ticket_in_flight(
+    transaction: &DatabaseTransaction,
+    repository: &str,
+    ticket: &str,
+) -> Result<Option<WorkRequestId>> {
+    let with_ticket = runs_in_flight().filter(Column::Ticket.eq(ticket));
+    let rows = with_ticket.all(transaction).await.or_fault()?;
+    let in_repository = rows.iter().find(|row| row.repository == repository);
+    Ok(in_repository.map(|row| row.request_id.into()))
+}
+
+fn runs_in_flight() -> Select<runs::Entity> {
+    runs::Entity::find().filter(Column::DueAt.is_not_null())
+}
+
+async fn find_run(db: &impl ConnectionTrait, target: RunTarget) -> Result<Option<Run>> {
+    let is_target = match target {
+        RunTarget::Run(id) => Column::Id.eq(id.0),
+        RunTarget::Request(id) => Column::RequestId.eq(id.0),
+    };
+    let select = runs::Entity::find().filter(is_target);
+    let row = select.into_model::<RunRow>().one(db).await.or_fault()?;
+    row.map(RunRow::into_run).transpose()
+}
+
+/// Writes the columns that an event can change.
+async fn update_run(transaction: &DatabaseTransaction, run: &Run) -> Result<()> {
+    let changes = runs::ActiveModel {
+        status: Set(to_text(run.head.status)),
+        ended_at: Set(optional_millis(run.head.ended_at)),
+        cost_micros: Set(run.head.cost_micros),
+        due_at: Set(optional_millis(run.due_at)),
+        waiting_since: Set(optional_millis(run.waiting_since())),
+        progress: Set(to_json(&run.progress)?),
+        ..Default::default()
+    };
+    let update = runs::Entity::update_many().set(changes).filter(Column::Id.eq(run.head.id.0));
+    update.exec(transaction).await.or_fault()?;
+    Ok(())
+}
+
+/// Stores a finished step's log, and its patch in place of the run's earlier one.
+async fn store_artifacts(
+    transaction: &DatabaseTransaction,
+    run: RunId,
+    step: usize,
+    report: &Report,
+) -> Result<()> {
+    if let Some((patch, _)) = &report.patch {
+        let patch_row = run_artifacts::Model {
+            run_id: run.0,
+            name: PATCH_ARTIFACT.into(),
+            content: patch.clone(),
+        };
+        upsert(transaction, patch_row).await?;
+    }
+    let log_row = run_artifacts::Model {
+        run_id: run.0,
+        name: step.to_string(),
+        content: report.log.clone().into_bytes(),
+    };
+    upsert(transaction, log_row).await
+}
+
+/// Carries a change in a run's cost or status over to the totals.
+async fn update_totals(
+    transaction: &DatabaseTransaction,
+    before: &RunHead,
+    after: &RunHead,
+    now: Timestamp,
+) -> Result<()> {
+    let added_cost = after.cost_micros - before.cost_micros;
+    add_to_spending(transaction, after.organization(), now, added_cost).await?;
+    if after.status != before.status {
+        add_to_count(transaction, &after.repository, before.status, -1).await?;
+        add_to_count(transaction, &after.repository, after.status, 1).await?;
+    }
+    Ok(())
+}
+
+fn run_to_row(run: &Run, launch: &Launch) -> Result<runs::Model> {
     let head = run.head.clone();
     Ok(runs::Model {
         id: head.id.0,
