@@ -4,8 +4,10 @@ use async_trait::async_trait;
 use postern_application::{Result, ports::AuditLog};
 use postern_domain::audit::{AuditDay, AuditEntry, AuditFilter};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
-    sea_query::Expr,
+    ActiveValue::{NotSet, Set},
+    ColumnTrait, EntityTrait, ExprTrait, FromQueryResult, QueryFilter, QueryOrder, QuerySelect,
+    Select, Value,
+    sea_query::{Asterisk, Expr},
 };
 
 use crate::{
@@ -15,66 +17,81 @@ use crate::{
     fault::OrFault,
 };
 
+const MILLIS_PER_DAY: i64 = 24 * 60 * 60 * 1000;
+
+#[derive(FromQueryResult)]
+struct DayRow {
+    start: i64,
+    entries: i64,
+    refusals: i64,
+}
+
 #[async_trait]
 impl AuditLog for Database {
     async fn append(&self, entry: &AuditEntry) -> Result<()> {
-        let insert =
-            "INSERT INTO audit (at, actor, action, refused, entry) VALUES ($1, $2, $3, $4, $5)";
-        let (at, refused) = (entry.at.timestamp_millis(), entry.code.is_some());
-        let values = [
-            at.into(),
-            (&entry.actor).into(),
-            (&entry.action).into(),
-            refused.into(),
-            to_json(entry)?.into(),
-        ];
-        self.writer.execute_raw(self.sql(insert, values)).await.or_fault().map(drop)
+        let row = audit::ActiveModel {
+            id: NotSet,
+            at: Set(entry.at.timestamp_millis()),
+            actor: Set(entry.actor.clone()),
+            action: Set(entry.action.clone()),
+            refused: Set(entry.code.is_some()),
+            entry: Set(to_json(entry)?),
+        };
+        audit::Entity::insert(row).exec_without_returning(&self.writer).await.or_fault()?;
+        Ok(())
     }
 
     async fn entries(&self, filter: &AuditFilter, limit: usize) -> Result<Vec<(i64, AuditEntry)>> {
-        let rows = matching(filter)
-            .order_by_desc(Column::Id)
-            .limit(limit as u64)
-            .all(&self.reader)
-            .await
-            .or_fault()?;
+        let newest_first = matching(filter).order_by_desc(Column::Id).limit(limit as u64);
+        let rows = newest_first.all(&self.reader).await.or_fault()?;
         rows.into_iter().map(|row| Ok((row.id, from_json(&row.entry)?))).collect()
     }
 
     async fn days(&self, filter: &AuditFilter) -> Result<Vec<AuditDay>> {
-        let day = || Expr::cust("at / 86400000 * 86400000");
-        let counts = matching(filter)
+        let by_day = matching(filter)
             .select_only()
-            .expr(day())
-            .expr(Expr::cust("COUNT(*)"))
-            .expr(Expr::cust("COUNT(*) FILTER (WHERE refused)"));
-        let rows: Vec<(i64, i64, i64)> = counts
-            .group_by(day())
-            .order_by_asc(day())
-            .into_tuple()
-            .all(&self.reader)
-            .await
-            .or_fault()?;
-        Ok(rows
-            .into_iter()
-            .map(|(start, entries, refused)| AuditDay {
-                start: from_millis(start),
-                entries: entries.unsigned_abs(),
-                refused: refused.unsigned_abs(),
-            })
-            .collect())
+            .expr_as(start_of_day(), "start")
+            .expr_as(Expr::col(Asterisk).count(), "entries")
+            .expr_as(Expr::cust("COUNT(*) FILTER (WHERE refused)"), "refusals")
+            .group_by(start_of_day())
+            .order_by_asc(start_of_day());
+        let rows = by_day.into_model::<DayRow>().all(&self.reader).await.or_fault()?;
+        Ok(rows.into_iter().map(day_from_row).collect())
     }
 }
 
-fn matching(filter: &AuditFilter) -> sea_orm::Select<audit::Entity> {
-    audit::Entity::find()
-        .apply_if(filter.actor.as_deref().map(searchable), |all, actor| {
-            all.filter(Column::Actor.eq(actor))
-        })
-        .apply_if(filter.action.as_deref().map(searchable), |all, action| {
-            all.filter(Column::Action.eq(action))
-        })
-        .apply_if(filter.refused, |all, refused| all.filter(Column::Refused.eq(refused)))
-        .apply_if(filter.since, |all, since| all.filter(Column::At.gte(since.timestamp_millis())))
-        .apply_if(filter.before, |all, before| all.filter(Column::Id.lt(before)))
+fn matching(filter: &AuditFilter) -> Select<audit::Entity> {
+    let mut select = audit::Entity::find();
+    if let Some(actor) = &filter.actor {
+        select = select.filter(Column::Actor.eq(searchable(actor)));
+    }
+    if let Some(action) = &filter.action {
+        select = select.filter(Column::Action.eq(searchable(action)));
+    }
+    if let Some(refused) = filter.refused {
+        select = select.filter(Column::Refused.eq(refused));
+    }
+    if let Some(since) = filter.since {
+        select = select.filter(Column::At.gte(since.timestamp_millis()));
+    }
+    if let Some(before) = filter.before {
+        select = select.filter(Column::Id.lt(before));
+    }
+    select
+}
+
+/// An entry's time, rounded down to midnight UTC by integer division.
+fn start_of_day() -> Expr {
+    // The length is a literal: with placeholders, PostgreSQL would not see that the query selects
+    // the same expression that it groups by.
+    let day = Expr::Constant(Value::from(MILLIS_PER_DAY));
+    Column::At.into_expr().div(day.clone()).mul(day)
+}
+
+fn day_from_row(row: DayRow) -> AuditDay {
+    AuditDay {
+        start: from_millis(row.start),
+        entries: row.entries.unsigned_abs(),
+        refused: row.refusals.unsigned_abs(),
+    }
 }

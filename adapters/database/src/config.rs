@@ -35,68 +35,61 @@ impl ConfigStore for Database {
 
     async fn put_catalog(&self, next: &StoredCatalog) -> Result<bool> {
         let transaction = self.begin_locked("catalog").await?;
-        let current = catalog::Entity::find()
-            .one(&transaction)
-            .await
-            .or_fault()?
-            .map_or(0, |row| row.revision);
-        if next.revision != current + 1 {
+        let stored = catalog::Entity::find().one(&transaction).await.or_fault()?;
+        let stored_revision = stored.map_or(0, |row| row.revision);
+        if next.revision != stored_revision + 1 {
             return Ok(false);
         }
+
         catalog::Entity::delete_many().exec(&transaction).await.or_fault()?;
-        insert(
-            &transaction,
-            catalog::Model { revision: next.revision, sealed: next.sealed.clone() },
-        )
-        .await?;
+        let row = catalog::Model { revision: next.revision, sealed: next.sealed.clone() };
+        insert(&transaction, row).await?;
         transaction.commit().await.or_fault()?;
         Ok(true)
     }
 
     async fn signing_keys(&self) -> Result<Vec<SigningKey>> {
-        keys(&self.reader).await
+        read_signing_keys(&self.reader).await
     }
 
-    async fn order_keys(&self, order: &KeyOrder, fresh: &SigningKey) -> Result<()> {
+    async fn order_keys(&self, order: &KeyOrder, new_key: &SigningKey) -> Result<()> {
         let transaction = self.begin_locked("signing-keys").await?;
-        let stored = keys(&transaction).await?;
-        let kept = order.carry_out(&stored, fresh);
-        for key in stored.iter().filter(|key| !kept.contains(key)) {
-            signing_keys::Entity::delete_by_id(&key.id).exec(&transaction).await.or_fault()?;
+        let stored = read_signing_keys(&transaction).await?;
+        let wanted = order.carry_out(&stored, new_key);
+        for key in &stored {
+            if !wanted.contains(key) {
+                signing_keys::Entity::delete_by_id(&key.id).exec(&transaction).await.or_fault()?;
+            }
         }
-        for SigningKey { id, purpose, sealed, signs_from } in
-            kept.into_iter().filter(|key| !stored.contains(key))
-        {
-            insert(
-                &transaction,
-                signing_keys::Model {
-                    id,
-                    purpose: to_text(purpose),
-                    sealed,
-                    signs_from: signs_from.timestamp_millis(),
-                },
-            )
-            .await?;
+        for key in wanted {
+            if !stored.contains(&key) {
+                insert(&transaction, signing_key_to_row(key)).await?;
+            }
         }
         transaction.commit().await.or_fault()
     }
 }
 
-async fn keys(db: &impl ConnectionTrait) -> Result<Vec<SigningKey>> {
-    let key = |row: signing_keys::Model| {
-        Ok(SigningKey {
-            id: row.id,
-            purpose: from_text(row.purpose)?,
-            sealed: row.sealed,
-            signs_from: from_millis(row.signs_from),
-        })
-    };
-    signing_keys::Entity::find()
-        .order_by_asc(signing_keys::Column::SignsFrom)
-        .all(db)
-        .await
-        .or_fault()?
-        .into_iter()
-        .map(key)
-        .collect()
+async fn read_signing_keys(db: &impl ConnectionTrait) -> Result<Vec<SigningKey>> {
+    let oldest_first = signing_keys::Entity::find().order_by_asc(signing_keys::Column::SignsFrom);
+    let rows = oldest_first.all(db).await.or_fault()?;
+    rows.into_iter().map(signing_key_from_row).collect()
+}
+
+fn signing_key_from_row(row: signing_keys::Model) -> Result<SigningKey> {
+    Ok(SigningKey {
+        id: row.id,
+        purpose: from_text(row.purpose)?,
+        sealed: row.sealed,
+        signs_from: from_millis(row.signs_from),
+    })
+}
+
+fn signing_key_to_row(key: SigningKey) -> signing_keys::Model {
+    signing_keys::Model {
+        id: key.id,
+        purpose: to_text(key.purpose),
+        sealed: key.sealed,
+        signs_from: key.signs_from.timestamp_millis(),
+    }
 }
