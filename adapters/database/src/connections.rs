@@ -16,11 +16,7 @@ use crate::{
     Database,
     accounts::USERS_LOCK,
     column::{from_millis, optional_millis, searchable, to_text},
-    entities::{
-        attempts,
-        connections::{Column, Entity, Model},
-        registrations, users,
-    },
+    entities::{attempts, connections, registrations, users},
     fault::OrFault,
     rows::{insert, upsert},
 };
@@ -28,156 +24,134 @@ use crate::{
 #[async_trait]
 impl ConnectionStore for Database {
     async fn add_attempt(&self, attempt: &Attempt) -> Result<()> {
-        let Attempt { id, user, integration, expires_at, connected, sealed } = attempt.clone();
-        let expires_at = expires_at.timestamp_millis();
-        insert(
-            &self.writer,
-            attempts::Model {
-                id: id.0,
-                user_id: user.0,
-                integration,
-                expires_at,
-                connected,
-                sealed,
-            },
-        )
-        .await
+        insert(&self.writer, attempt_to_row(attempt)).await
     }
 
     async fn attempt(&self, id: AttemptId) -> Result<Option<Attempt>> {
-        let found = attempts::Entity::find_by_id(id.0).one(&self.reader).await.or_fault()?;
-        Ok(found.map(|row| Attempt {
-            id,
-            user: row.user_id.into(),
-            integration: row.integration,
-            expires_at: from_millis(row.expires_at),
-            connected: row.connected,
-            sealed: row.sealed,
-        }))
+        let row = attempts::Entity::find_by_id(id.0).one(&self.reader).await.or_fault()?;
+        Ok(row.map(attempt_from_row))
     }
 
     async fn note_attempt(&self, id: AttemptId, sealed: &str) -> Result<()> {
-        let update =
-            attempts::Entity::update_many().col_expr(attempts::Column::Sealed, Expr::value(sealed));
-        update.filter(attempts::Column::Id.eq(id.0)).exec(&self.writer).await.or_fault().map(drop)
+        let update = attempts::Entity::update_many()
+            .col_expr(attempts::Column::Sealed, Expr::value(sealed))
+            .filter(attempts::Column::Id.eq(id.0));
+        update.exec(&self.writer).await.or_fault()?;
+        Ok(())
     }
 
     async fn connect(&self, attempt: AttemptId, connection: &Connection) -> Result<bool> {
+        // Deactivation deletes a user's connections under this lock, so none can be added after it.
         let transaction = self.begin_locked(USERS_LOCK).await?;
         let user =
             users::Entity::find_by_id(connection.user.0).one(&transaction).await.or_fault()?;
-        let open = attempts::Entity::find_by_id(attempt.0)
-            .one(&transaction)
-            .await
-            .or_fault()?
-            .filter(|row| !row.connected);
-        let Some(open) =
-            open.filter(|_| user.is_some_and(|user| user.status == to_text(UserStatus::Active)))
-        else {
+        let attempt = attempts::Entity::find_by_id(attempt.0).one(&transaction).await.or_fault()?;
+        let Some(attempt) = attempt else {
             return Ok(false);
         };
-        upsert(&transaction, attempts::Model { connected: true, sealed: None, ..open }).await?;
-        upsert(&transaction, row(connection)).await?;
+        let user_is_active = user.is_some_and(|user| user.status == to_text(UserStatus::Active));
+        if attempt.connected || !user_is_active {
+            return Ok(false);
+        }
+
+        upsert(&transaction, attempts::Model { connected: true, sealed: None, ..attempt }).await?;
+        upsert(&transaction, connection_to_row(connection)).await?;
         transaction.commit().await.or_fault()?;
         Ok(true)
     }
 
     async fn connection(&self, user: UserId, integration: &str) -> Result<Option<Connection>> {
-        Ok(Entity::find_by_id((user.0, searchable(integration)))
-            .one(&self.reader)
-            .await
-            .or_fault()?
-            .map(connection))
+        let select = connections::Entity::find_by_id((user.0, searchable(integration)));
+        let row = select.one(&self.reader).await.or_fault()?;
+        Ok(row.map(connection_from_row))
     }
 
     async fn connections(&self, user: UserId) -> Result<Vec<Connection>> {
-        let rows =
-            Entity::find().filter(Column::UserId.eq(user.0)).all(&self.reader).await.or_fault()?;
-        Ok(rows.into_iter().map(connection).collect())
+        let select = connections::Entity::find().filter(connections::Column::UserId.eq(user.0));
+        let rows = select.all(&self.reader).await.or_fault()?;
+        Ok(rows.into_iter().map(connection_from_row).collect())
     }
 
     async fn replace(&self, old: &Connection, new: Option<&Connection>) -> Result<bool> {
         let unchanged = Condition::all()
-            .add(Column::UserId.eq(old.user.0))
-            .add(Column::Revision.eq(old.revision));
-        let changed = match new.map(|new| row(new).into_active_model().reset_all()) {
+            .add(connections::Column::UserId.eq(old.user.0))
+            .add(connections::Column::Revision.eq(old.revision));
+        let rows_affected = match new {
             Some(new) => {
-                Entity::update_many()
-                    .set(new)
-                    .filter(unchanged)
-                    .exec(&self.writer)
-                    .await
-                    .or_fault()?
-                    .rows_affected
+                let every_column = connection_to_row(new).into_active_model().reset_all();
+                let update = connections::Entity::update_many().set(every_column).filter(unchanged);
+                update.exec(&self.writer).await.or_fault()?.rows_affected
             }
             None => {
-                Entity::delete_many()
-                    .filter(unchanged)
-                    .exec(&self.writer)
-                    .await
-                    .or_fault()?
-                    .rows_affected
+                let delete = connections::Entity::delete_many().filter(unchanged);
+                delete.exec(&self.writer).await.or_fault()?.rows_affected
             }
         };
-        Ok(changed == 1)
+        Ok(rows_affected == 1)
     }
 
     async fn disconnect(&self, user: UserId, integration: &str) -> Result<()> {
-        Entity::delete_by_id((user.0, searchable(integration)))
-            .exec(&self.writer)
-            .await
-            .or_fault()
-            .map(drop)
+        let delete = connections::Entity::delete_by_id((user.0, searchable(integration)));
+        delete.exec(&self.writer).await.or_fault()?;
+        Ok(())
     }
 
     async fn registration(&self, integration: &str) -> Result<Option<String>> {
-        Ok(registrations::Entity::find_by_id(integration)
-            .one(&self.reader)
-            .await
-            .or_fault()?
-            .map(|row| row.sealed))
+        let select = registrations::Entity::find_by_id(integration);
+        let row = select.one(&self.reader).await.or_fault()?;
+        Ok(row.map(|row| row.sealed))
     }
 
     async fn put_registration(&self, integration: &str, sealed: Option<&str>) -> Result<()> {
-        match sealed {
-            Some(sealed) => {
-                upsert(
-                    &self.writer,
-                    registrations::Model { integration: integration.into(), sealed: sealed.into() },
-                )
-                .await
-            }
-            None => registrations::Entity::delete_by_id(integration)
-                .exec(&self.writer)
-                .await
-                .or_fault()
-                .map(drop),
-        }
+        let Some(sealed) = sealed else {
+            registrations::Entity::delete_by_id(integration).exec(&self.writer).await.or_fault()?;
+            return Ok(());
+        };
+        let row = registrations::Model { integration: integration.into(), sealed: sealed.into() };
+        upsert(&self.writer, row).await
     }
 }
 
-fn row(connection: &Connection) -> Model {
-    let Connection { user, integration, revision, sealed, connected_at, claimed_until } =
-        connection.clone();
-    Model {
-        user_id: user.0,
-        integration,
-        revision,
-        sealed,
-        connected_at: connected_at.timestamp_millis(),
-        claimed_until: optional_millis(claimed_until),
+fn attempt_to_row(attempt: &Attempt) -> attempts::Model {
+    attempts::Model {
+        id: attempt.id.0,
+        user_id: attempt.user.0,
+        integration: attempt.integration.clone(),
+        expires_at: attempt.expires_at.timestamp_millis(),
+        connected: attempt.connected,
+        sealed: attempt.sealed.clone(),
     }
 }
 
-fn connection(
-    Model { user_id, integration, revision, sealed, connected_at, claimed_until }: Model,
-) -> Connection {
+fn attempt_from_row(row: attempts::Model) -> Attempt {
+    Attempt {
+        id: row.id.into(),
+        user: row.user_id.into(),
+        integration: row.integration,
+        expires_at: from_millis(row.expires_at),
+        connected: row.connected,
+        sealed: row.sealed,
+    }
+}
+
+fn connection_to_row(connection: &Connection) -> connections::Model {
+    connections::Model {
+        user_id: connection.user.0,
+        integration: connection.integration.clone(),
+        revision: connection.revision,
+        sealed: connection.sealed.clone(),
+        connected_at: connection.connected_at.timestamp_millis(),
+        claimed_until: optional_millis(connection.claimed_until),
+    }
+}
+
+fn connection_from_row(row: connections::Model) -> Connection {
     Connection {
-        user: user_id.into(),
-        integration,
-        revision,
-        sealed,
-        connected_at: from_millis(connected_at),
-        claimed_until: claimed_until.map(from_millis),
+        user: row.user_id.into(),
+        integration: row.integration,
+        revision: row.revision,
+        sealed: row.sealed,
+        connected_at: from_millis(row.connected_at),
+        claimed_until: row.claimed_until.map(from_millis),
     }
 }

@@ -7,13 +7,14 @@ use postern_domain::{
     tools::idempotency::{ClaimOutcome, KeyedCall},
 };
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, Condition, EntityTrait, IntoActiveModel, QueryFilter,
+    ActiveModelTrait, ColumnTrait, Condition, ConnectionTrait, EntityTrait, IntoActiveModel,
+    QueryFilter,
 };
 
 use crate::{
     Database,
     column::from_millis,
-    entities::keyed_calls::{Column, Entity, Model},
+    entities::keyed_calls::{self, Column},
     fault::OrFault,
     rows::upsert,
 };
@@ -21,30 +22,39 @@ use crate::{
 #[async_trait]
 impl KeyedCallStore for Database {
     async fn claim(&self, call: &KeyedCall) -> Result<ClaimOutcome> {
-        // Retries that wait for the first call poll, and must not fill the pool by queueing for its lock.
-        let turn = call.meet(stored(&self.reader, &call.key).await?);
-        if matches!(turn, ClaimOutcome::Wait | ClaimOutcome::Replay(_)) {
-            return Ok(turn);
+        // The first look takes no lock. Retries poll while they wait for the first call, and would
+        // fill the pool if they queued for the key's lock.
+        let earlier = find_call(&self.reader, &call.key).await?;
+        let outcome = call.meet(earlier);
+        if matches!(outcome, ClaimOutcome::Wait | ClaimOutcome::Replay(_)) {
+            return Ok(outcome);
         }
+
         let transaction = self.begin_locked(&call.key.0).await?;
-        let turn = call.meet(stored(&transaction, &call.key).await?);
-        if turn == ClaimOutcome::Call {
-            upsert(&transaction, row(call)).await?;
+        let earlier = find_call(&transaction, &call.key).await?;
+        let outcome = call.meet(earlier);
+        if outcome == ClaimOutcome::Call {
+            upsert(&transaction, call_to_row(call)).await?;
         }
         transaction.commit().await.or_fault()?;
-        Ok(turn)
+        Ok(outcome)
     }
 
     async fn update(&self, call: &KeyedCall) -> Result<()> {
-        let update = Entity::update_many().set(row(call).into_active_model().reset_all());
-        update.filter(unfinished(call)).exec(&self.writer).await.or_fault().map(drop)
+        let every_column = call_to_row(call).into_active_model().reset_all();
+        let update = keyed_calls::Entity::update_many().set(every_column).filter(unfinished(call));
+        update.exec(&self.writer).await.or_fault()?;
+        Ok(())
     }
 
     async fn release(&self, call: &KeyedCall) -> Result<()> {
-        Entity::delete_many().filter(unfinished(call)).exec(&self.writer).await.or_fault().map(drop)
+        let delete = keyed_calls::Entity::delete_many().filter(unfinished(call));
+        delete.exec(&self.writer).await.or_fault()?;
+        Ok(())
     }
 }
 
+/// Matches the call's row as long as it has the same holder and no result.
 fn unfinished(call: &KeyedCall) -> Condition {
     Condition::all()
         .add(Column::Key.eq(&call.key.0))
@@ -52,25 +62,29 @@ fn unfinished(call: &KeyedCall) -> Condition {
         .add(Column::Sealed.is_null())
 }
 
-async fn stored(db: &impl sea_orm::ConnectionTrait, key: &Digest) -> Result<Option<KeyedCall>> {
-    Ok(Entity::find_by_id(&key.0).one(db).await.or_fault()?.map(|row| KeyedCall {
+async fn find_call(db: &impl ConnectionTrait, key: &Digest) -> Result<Option<KeyedCall>> {
+    let row = keyed_calls::Entity::find_by_id(&key.0).one(db).await.or_fault()?;
+    Ok(row.map(call_from_row))
+}
+
+fn call_from_row(row: keyed_calls::Model) -> KeyedCall {
+    KeyedCall {
         key: Digest(row.key),
         fingerprint: Digest(row.fingerprint),
         holder: row.holder,
         began_at: from_millis(row.began_at),
         claimed_until: from_millis(row.claimed_until),
         sealed: row.sealed,
-    }))
+    }
 }
 
-fn row(call: &KeyedCall) -> Model {
-    let KeyedCall { key, fingerprint, holder, began_at, claimed_until, sealed } = call.clone();
-    Model {
-        key: key.0,
-        fingerprint: fingerprint.0,
-        holder,
-        began_at: began_at.timestamp_millis(),
-        claimed_until: claimed_until.timestamp_millis(),
-        sealed,
+fn call_to_row(call: &KeyedCall) -> keyed_calls::Model {
+    keyed_calls::Model {
+        key: call.key.0.clone(),
+        fingerprint: call.fingerprint.0.clone(),
+        holder: call.holder,
+        began_at: call.began_at.timestamp_millis(),
+        claimed_until: call.claimed_until.timestamp_millis(),
+        sealed: call.sealed.clone(),
     }
 }

@@ -6,45 +6,53 @@ use async_trait::async_trait;
 use postern_application::{Result, ports::PinStore};
 use postern_domain::{
     secret::Digest,
-    tools::{Held, Listing, Sighting},
+    tools::{Held, Listing, Sighting, Tool},
 };
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
-    QuerySelect,
+    ColumnTrait, DatabaseTransaction, EntityTrait, FromQueryResult, IntoActiveModel, QueryFilter,
+    QueryOrder, QuerySelect, sea_query::Expr,
 };
 
 use crate::{
     Database,
     column::{from_json, to_json},
-    entities::pins::{Column, Entity, Model},
+    entities::pins::{self, Column},
     fault::OrFault,
     rows::upsert,
 };
 
-const OFFER: &str =
-    "UPDATE pins SET offered_digest = $1, offered = $2 WHERE integration = $3 AND tool = $4";
+/// The most pins that one statement inserts.
+const INSERT_BATCH: usize = 200;
+
+/// What a review needs of a pin. It leaves out the definitions, which can be large.
+#[derive(FromQueryResult)]
+struct PinDigests {
+    tool: String,
+    digests: String,
+    offered_digest: Option<String>,
+}
 
 #[async_trait]
 impl PinStore for Database {
     async fn review(&self, listing: &Listing, varies: bool) -> Result<HashSet<String>> {
         let integration = &listing.integration;
         let transaction = self.begin_locked(&format!("pins:{integration}")).await?;
-        let own = Entity::find()
-            .filter(Column::Integration.eq(integration))
-            .select_only()
-            .columns([Column::Tool, Column::Digests, Column::OfferedDigest]);
-        let rows: Vec<(String, String, Option<String>)> =
-            own.into_tuple().all(&transaction).await.or_fault()?;
-        let mut known: HashMap<_, _> =
-            rows.into_iter().map(|(tool, digests, offered)| (tool, (digests, offered))).collect();
-        let (mut first, mut held) = (Vec::new(), HashSet::new());
+        let mut pins_by_tool = read_digests(&transaction, integration).await?;
+
+        let mut first_seen: Vec<&Tool> = Vec::new();
+        let mut held = HashSet::new();
         for tool in listing.tools() {
-            let (digests, offered) = known.remove(&tool.name).unwrap_or(("[]".into(), None));
-            let offer = match tool.sighted(&from_json::<Vec<_>>(&digests)?) {
+            let pin = pins_by_tool.remove(&tool.name);
+            let trusted: Vec<Digest> = match &pin {
+                Some(pin) => from_json(&pin.digests)?,
+                None => Vec::new(),
+            };
+            let offered_digest = match tool.sighted(&trusted) {
                 Sighting::First => {
-                    first.push(tool);
+                    first_seen.push(tool);
                     continue;
                 }
+                // A stored offer stays, since another user may still be given that definition.
                 Sighting::Accepted if varies => continue,
                 Sighting::Accepted => None,
                 Sighting::Changed => {
@@ -52,72 +60,106 @@ impl PinStore for Database {
                     Some(tool.digest.0.clone())
                 }
             };
-            if offer != offered {
-                let definition = offer.is_some().then(|| tool.definition().to_string());
-                transaction
-                    .execute_raw(self.sql(
-                        OFFER,
-                        [offer.into(), definition.into(), integration.into(), (&tool.name).into()],
-                    ))
-                    .await
-                    .or_fault()?;
+            let stored_offer = pin.and_then(|pin| pin.offered_digest);
+            if offered_digest != stored_offer {
+                set_offer(&transaction, integration, tool, offered_digest).await?;
             }
         }
-        for tools in first.chunks(200) {
-            let rows = tools.iter().map(|tool| {
-                Model {
-                    integration: integration.clone(),
-                    tool: tool.name.clone(),
-                    digests: serde_json::json!([tool.digest]).to_string(),
-                    accepted: tool.definition().to_string(),
-                    offered_digest: None,
-                    offered: None,
-                }
-                .into_active_model()
-            });
-            Entity::insert_many(rows).exec_without_returning(&transaction).await.or_fault()?;
-        }
+
+        insert_pins(&transaction, integration, &first_seen).await?;
         transaction.commit().await.or_fault()?;
         Ok(held)
     }
 
     async fn held(&self) -> Result<Vec<Held>> {
-        let waiting = Entity::find()
+        let with_offer = pins::Entity::find()
             .filter(Column::OfferedDigest.is_not_null())
             .order_by_asc(Column::Integration)
             .order_by_asc(Column::Tool);
-        let held = |row: Model| {
-            Ok(Held {
-                integration: row.integration,
-                tool: row.tool,
-                digest: Digest(row.offered_digest.unwrap_or_default()),
-                accepted: from_json(&row.accepted)?,
-                offered: from_json(&row.offered.unwrap_or_default())?,
-            })
-        };
-        waiting.all(&self.reader).await.or_fault()?.into_iter().map(held).collect()
+        let rows = with_offer.all(&self.reader).await.or_fault()?;
+        rows.into_iter().map(held_from_row).collect()
     }
 
     async fn accept(&self, held: &Held, varies: bool) -> Result<()> {
         let transaction = self.begin_locked(&format!("pins:{}", held.integration)).await?;
-        if let Some(row) = Entity::find_by_id((held.integration.clone(), held.tool.clone()))
-            .one(&transaction)
-            .await
-            .or_fault()?
-        {
-            let digests = to_json(&held.trusted(from_json(&row.digests)?, varies))?;
-            upsert(
-                &transaction,
-                Model {
-                    digests,
-                    accepted: held.offered.to_string(),
-                    offered_digest: None,
-                    offered: None,
-                    ..row
-                },
-            )
-            .await?;
+        let select = pins::Entity::find_by_id((held.integration.clone(), held.tool.clone()));
+        if let Some(row) = select.one(&transaction).await.or_fault()? {
+            let trusted = held.trusted(from_json(&row.digests)?, varies);
+            let accepted = pins::Model {
+                digests: to_json(&trusted)?,
+                accepted: held.offered.to_string(),
+                offered_digest: None,
+                offered: None,
+                ..row
+            };
+            upsert(&transaction, accepted).await?;
         }
         transaction.commit().await.or_fault()
     }
+}
+
+/// Reads the digests of an integration's pins, by the name of the tool.
+async fn read_digests(
+    transaction: &DatabaseTransaction,
+    integration: &str,
+) -> Result<HashMap<String, PinDigests>> {
+    let select = pins::Entity::find()
+        .select_only()
+        .columns([Column::Tool, Column::Digests, Column::OfferedDigest])
+        .filter(Column::Integration.eq(integration));
+    let rows = select.into_model::<PinDigests>().all(transaction).await.or_fault()?;
+    Ok(rows.into_iter().map(|pin| (pin.tool.clone(), pin)).collect())
+}
+
+/// Stores the tool's definition as the one that waits for an admin. Without a digest, it clears
+/// the one that was waiting.
+async fn set_offer(
+    transaction: &DatabaseTransaction,
+    integration: &str,
+    tool: &Tool,
+    digest: Option<String>,
+) -> Result<()> {
+    let definition = digest.is_some().then(|| tool.definition().to_string());
+    let update = pins::Entity::update_many()
+        .col_expr(Column::OfferedDigest, Expr::value(digest))
+        .col_expr(Column::Offered, Expr::value(definition))
+        .filter(Column::Integration.eq(integration))
+        .filter(Column::Tool.eq(&tool.name));
+    update.exec(transaction).await.or_fault()?;
+    Ok(())
+}
+
+/// Pins tools to the definitions that they are first seen with.
+async fn insert_pins(
+    transaction: &DatabaseTransaction,
+    integration: &str,
+    tools: &[&Tool],
+) -> Result<()> {
+    for batch in tools.chunks(INSERT_BATCH) {
+        let rows: Vec<pins::ActiveModel> =
+            batch.iter().map(|tool| first_pin(integration, tool).into_active_model()).collect();
+        pins::Entity::insert_many(rows).exec_without_returning(transaction).await.or_fault()?;
+    }
+    Ok(())
+}
+
+fn first_pin(integration: &str, tool: &Tool) -> pins::Model {
+    pins::Model {
+        integration: integration.into(),
+        tool: tool.name.clone(),
+        digests: serde_json::json!([tool.digest]).to_string(),
+        accepted: tool.definition().to_string(),
+        offered_digest: None,
+        offered: None,
+    }
+}
+
+fn held_from_row(row: pins::Model) -> Result<Held> {
+    Ok(Held {
+        integration: row.integration,
+        tool: row.tool,
+        digest: Digest(row.offered_digest.unwrap_or_default()),
+        accepted: from_json(&row.accepted)?,
+        offered: from_json(&row.offered.unwrap_or_default())?,
+    })
 }
