@@ -2,6 +2,7 @@
 
 use postern_application::Result;
 use postern_domain::Timestamp;
+use sea_orm::{QueryResult, TryGetable};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::fault::OrFault;
@@ -16,10 +17,7 @@ pub(crate) fn optional_millis(at: Option<Timestamp>) -> Option<i64> {
 }
 
 /// Reads one column of a row that has no struct of its own.
-pub(crate) fn get<T: sea_orm::TryGetable>(
-    row: &sea_orm::QueryResult,
-    column: impl sea_orm::ColIdx,
-) -> Result<T> {
+pub(crate) fn get<T: TryGetable>(row: &QueryResult, column: &str) -> Result<T> {
     row.try_get_by(column).or_fault()
 }
 

@@ -4,80 +4,97 @@ use std::path::Path;
 
 use postern_application::{Fault, Result};
 use sea_orm::{
-    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, EntityTrait,
-    IntoActiveModel,
+    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, EntityTrait, ExprTrait,
+    IntoActiveModel, Value,
+    sea_query::{Asterisk, Expr, Query, UnionType},
 };
 
 use crate::{Database, column::get, entities, fault::OrFault, rows::page_after};
 
+/// How many rows are copied at a time.
+const PAGE: u64 = 500;
+/// Artifacts are copied in smaller pages, since one can be a patch of 10 MiB.
+const ARTIFACT_PAGE: u64 = 20;
+
 impl Database {
-    /// A consistent copy of a SQLite database that may be in use. `file` must be absent or empty.
+    /// Writes a consistent copy of a SQLite database, which may be in use.
+    ///
+    /// `file` must be absent or empty.
     pub async fn back_up(&self, file: &Path) -> Result<()> {
         if self.reader.get_database_backend() != DbBackend::Sqlite {
             return Err(Fault("this is PostgreSQL: back it up with pg_dump".into()));
         }
-        self.reader
-            .execute_raw(self.sql("VACUUM INTO $1", [file.to_string_lossy().as_ref().into()]))
-            .await
-            .or_fault()
-            .map(drop)
+        let file_name = Value::from(file.to_string_lossy().into_owned());
+        self.reader.execute_raw(self.sql("VACUUM INTO $1", [file_name])).await.or_fault()?;
+        Ok(())
     }
 
-    /// Copies every row of `source`, all or nothing, and counts them. It refuses to replace anyone's data.
+    /// Copies every row of `source`, all or nothing, and counts them.
+    ///
+    /// It refuses to replace anyone's data.
     pub async fn restore(&self, source: &Self) -> Result<u64> {
         let transaction = self.begin_locked("restore").await?;
-        let used = "SELECT 1 FROM users UNION ALL SELECT 1 FROM catalog";
-        if transaction.query_one_raw(self.sql(used, [])).await.or_fault()?.is_some() {
+        if has_users_or_catalog(&transaction).await? {
             return Err(Fault(
                 "the database already holds users or a catalog. Restore into a new one".into(),
             ));
         }
-        let count = copy_all(&source.reader, &transaction).await?;
-        if count != source.count_rows().await? {
+        let copied = copy_all(&source.reader, &transaction).await?;
+        if copied != source.count_all_rows().await? {
             return Err(Fault(
                 "the backup holds rows that this Postern does not know. Nothing was restored"
                     .into(),
             ));
         }
         if transaction.get_database_backend() == DbBackend::Postgres {
-            transaction
-                .execute_unprepared(
-                    "SELECT setval(pg_get_serial_sequence('audit', 'id'), MAX(id)) FROM audit",
-                )
-                .await
-                .or_fault()?;
+            // The copied entries brought their own ids, so the sequence must be moved past them.
+            let sql = "SELECT setval(pg_get_serial_sequence('audit', 'id'), MAX(id)) FROM audit";
+            transaction.execute_unprepared(sql).await.or_fault()?;
         }
         transaction.commit().await.or_fault()?;
-        Ok(count)
+        Ok(copied)
     }
 
-    /// Of a SQLite database, by its own list of tables.
-    async fn count_rows(&self) -> Result<u64> {
-        let tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name != 'seaql_migrations'";
-        let mut count = 0;
-        for table in self.reader.query_all_raw(self.sql(tables, [])).await.or_fault()? {
-            let all = self.sql(
-                &format!(
-                    r#"SELECT COUNT(*) FROM "{}""#,
-                    get::<String>(&table, 0)?.replace('"', r#""""#)
-                ),
-                [],
-            );
-            count += self
-                .reader
-                .query_one_raw(all)
-                .await
-                .or_fault()?
-                .map_or(Ok(0), |row| get::<i64>(&row, 0))?
-                .unsigned_abs();
+    /// Counts the rows of a SQLite database by its own list of tables, which may name some that
+    /// have no entity here.
+    async fn count_all_rows(&self) -> Result<u64> {
+        let sql = "SELECT name FROM sqlite_master \
+            WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name != 'seaql_migrations'";
+        let tables = self.reader.query_all_raw(self.sql(sql, [])).await.or_fault()?;
+
+        let mut count: u64 = 0;
+        for table in tables {
+            let name: String = get(&table, "name")?;
+            count += count_rows(&self.reader, name).await?;
         }
         Ok(count)
     }
 }
 
+async fn count_rows(db: &DatabaseConnection, table: String) -> Result<u64> {
+    let count =
+        Query::select().expr_as(Expr::col(Asterisk).count(), "total").from(table).to_owned();
+    let Some(row) = db.query_one(&count).await.or_fault()? else {
+        return Ok(0);
+    };
+    let total: i64 = get(&row, "total")?;
+    Ok(total.unsigned_abs())
+}
+
+async fn has_users_or_catalog(transaction: &DatabaseTransaction) -> Result<bool> {
+    let any_catalog = Query::select().expr(Expr::val(1)).from(entities::catalog::Entity).to_owned();
+    let any_user_or_catalog = Query::select()
+        .expr(Expr::val(1))
+        .from(entities::users::Entity)
+        .union(UnionType::All, any_catalog)
+        .to_owned();
+    let row = transaction.query_one(&any_user_or_catalog).await.or_fault()?;
+    Ok(row.is_some())
+}
+
 /// Copies every table, and counts the rows. A table comes after those that its foreign keys name.
 async fn copy_all(from: &DatabaseConnection, to: &DatabaseTransaction) -> Result<u64> {
-    let mut count = 0;
+    let mut count: u64 = 0;
     count += copy::<entities::users::Entity>(from, to).await?;
     count += copy::<entities::identities::Entity>(from, to).await?;
     count += copy::<entities::sessions::Entity>(from, to).await?;
@@ -104,24 +121,24 @@ async fn copy_all(from: &DatabaseConnection, to: &DatabaseTransaction) -> Result
     Ok(count)
 }
 
-/// Replaces the rows of one table.
+/// Replaces the rows of one table, and counts the new ones.
 async fn copy<E>(from: &DatabaseConnection, to: &DatabaseTransaction) -> Result<u64>
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel> + Sync>,
 {
     E::delete_many().exec(to).await.or_fault()?;
-    // An artifact can be a patch of 10 MiB.
-    let page = if E::default().table_name() == "run_artifacts" { 20 } else { 500 };
-    let (mut count, mut last) = (0, None);
+
+    let holds_artifacts = E::default().table_name() == "run_artifacts";
+    let page_size = if holds_artifacts { ARTIFACT_PAGE } else { PAGE };
+    let mut count: u64 = 0;
+    let mut last_row = None;
     loop {
-        let rows = page_after::<E>(from, last.as_ref(), page).await?;
-        last = rows.last().cloned();
-        if last.is_none() {
+        let rows = page_after::<E>(from, last_row.as_ref(), page_size).await?;
+        if rows.is_empty() {
             return Ok(count);
         }
-        count += E::insert_many(rows.into_iter().map(IntoActiveModel::into_active_model))
-            .exec_without_returning(to)
-            .await
-            .or_fault()?;
+        last_row = rows.last().cloned();
+        let insert = E::insert_many(rows.into_iter().map(IntoActiveModel::into_active_model));
+        count += insert.exec_without_returning(to).await.or_fault()?;
     }
 }

@@ -1,4 +1,4 @@
-//! Sweeping and re-encrypting.
+//! Work on many tables at once: deleting old rows, re-encrypting, and noting last uses.
 
 use async_trait::async_trait;
 use postern_application::{
@@ -7,84 +7,82 @@ use postern_application::{
 };
 use postern_domain::{Timestamp, upkeep::Sweep};
 use sea_orm::{
-    ColumnTrait, Condition, ConnectionTrait, EntityTrait, ExprTrait, ModelTrait, QueryFilter,
-    Value,
-    sea_query::{Expr, Query},
+    ColumnTrait, DatabaseTransaction, EntityTrait, ExprTrait, ModelTrait, QueryFilter, QuerySelect,
+    QueryTrait, Value,
+    sea_query::{Expr, Func},
 };
 use uuid::Uuid;
 
 use crate::{
     Database,
     accounts::USERS_LOCK,
-    column::optional_millis,
-    entities::{attempts, catalog, connections, keyed_calls, registrations, signing_keys},
+    entities::{
+        api_keys, attempts, audit, catalog, clients, codes, connections, consents, devices, grants,
+        keyed_calls, refresh_tokens, registrations, sessions, signing_keys,
+    },
     fault::OrFault,
     rows::{page_after, primary_key},
 };
 
-const PAGE: u64 = 200;
+/// The most rows that one statement of a sweep deletes. SQLite has one writer, so every other
+/// write waits for that statement.
+const SWEEP_BATCH: u64 = 2000;
+/// How many rows are read at a time to be re-encrypted.
+const RESEAL_PAGE: u64 = 200;
+/// The most ids whose last use one transaction writes.
+const NOTE_USE_BATCH: usize = 500;
 
 #[async_trait]
 impl UpkeepStore for Database {
     async fn sweep(&self, sweep: &Sweep) -> Result<()> {
-        let tokenless =
-            "NOT EXISTS (SELECT 1 FROM refresh_tokens WHERE grant_id = grants.id) AND created_at";
-        for (table, key, older, than) in [
-            ("sessions", "id", "expires_at", Some(sweep.tokens)),
-            ("refresh_tokens", "digest", "expires_at", Some(sweep.tokens)),
-            ("codes", "digest", "expires_at", Some(sweep.codes)),
-            ("devices", "digest", "expires_at", Some(sweep.codes)),
-            ("attempts", "id", "expires_at", Some(sweep.codes)),
-            ("grants", "id", tokenless, Some(sweep.codes)),
-            ("keyed_calls", "key", "began_at", Some(sweep.keyed_calls)),
-            ("api_keys", "id", "expires_at", Some(sweep.api_keys)),
-            (
-                "clients",
-                "id",
-                "NOT signed_in AND NOT disabled AND COALESCE(fresh_until, created_at)",
-                Some(sweep.clients),
-            ),
-            ("audit", "id", "at", sweep.audit),
-        ] {
-            let Some(than) = optional_millis(than) else { continue };
-            // In small steps, since SQLite has one writer. The outer test spares a row that changed meanwhile.
-            let delete = format!(
-                "DELETE FROM {table} WHERE {older} < $1 AND {key} IN (SELECT {key} FROM {table} WHERE {older} < $1 LIMIT 2000)"
-            );
-            while self
-                .writer
-                .execute_raw(self.sql(&delete, [than.into()]))
-                .await
-                .or_fault()?
-                .rows_affected()
-                > 0
-            {}
+        let cutoff = sweep.tokens.timestamp_millis();
+        self.purge(sessions::Entity, sessions::Column::ExpiresAt.lt(cutoff)).await?;
+        self.purge(refresh_tokens::Entity, refresh_tokens::Column::ExpiresAt.lt(cutoff)).await?;
+
+        let cutoff = sweep.codes.timestamp_millis();
+        self.purge(codes::Entity, codes::Column::ExpiresAt.lt(cutoff)).await?;
+        self.purge(devices::Entity, devices::Column::ExpiresAt.lt(cutoff)).await?;
+        self.purge(attempts::Entity, attempts::Column::ExpiresAt.lt(cutoff)).await?;
+        self.purge(grants::Entity, grant_is_abandoned(cutoff)).await?;
+
+        let cutoff = sweep.keyed_calls.timestamp_millis();
+        self.purge(keyed_calls::Entity, keyed_calls::Column::BeganAt.lt(cutoff)).await?;
+
+        let cutoff = sweep.api_keys.timestamp_millis();
+        self.purge(api_keys::Entity, api_keys::Column::ExpiresAt.lt(cutoff)).await?;
+
+        let cutoff = sweep.clients.timestamp_millis();
+        self.purge(clients::Entity, client_is_abandoned(cutoff)).await?;
+
+        if let Some(cutoff) = sweep.audit {
+            self.purge(audit::Entity, audit::Column::At.lt(cutoff.timestamp_millis())).await?;
         }
         Ok(())
     }
 
     async fn reseal(&self, reseal: Reseal<'_>) -> Result<u64> {
-        Ok(self.reseal_column(catalog::Entity, catalog::Column::Sealed, reseal).await?
-            + self.reseal_column(connections::Entity, connections::Column::Sealed, reseal).await?
-            + self.reseal_column(attempts::Entity, attempts::Column::Sealed, reseal).await?
-            + self.reseal_column(registrations::Entity, registrations::Column::Sealed, reseal).await?
-            + self.reseal_column(keyed_calls::Entity, keyed_calls::Column::Sealed, reseal).await?
-            // Last, because a start checks its secret against these: one that is too early is refused.
-            + self.reseal_column(signing_keys::Entity, signing_keys::Column::Sealed, reseal).await?)
+        let mut count: u64 = 0;
+        count += self.reseal_column(catalog::Entity, catalog::Column::Sealed, reseal).await?;
+        count +=
+            self.reseal_column(connections::Entity, connections::Column::Sealed, reseal).await?;
+        count += self.reseal_column(attempts::Entity, attempts::Column::Sealed, reseal).await?;
+        count += self
+            .reseal_column(registrations::Entity, registrations::Column::Sealed, reseal)
+            .await?;
+        count +=
+            self.reseal_column(keyed_calls::Entity, keyed_calls::Column::Sealed, reseal).await?;
+        // The signing keys come last, because a starting server checks its secret against them.
+        // One that starts with the new secret before all the rest is done is thus refused.
+        count +=
+            self.reseal_column(signing_keys::Entity, signing_keys::Column::Sealed, reseal).await?;
+        Ok(count)
     }
 
     async fn note_use(&self, ids: &[Uuid], now: Timestamp) -> Result<()> {
-        for ids in ids.chunks(500) {
-            // Under a lock, or two replicas that update the same rows could deadlock.
+        for batch in ids.chunks(NOTE_USE_BATCH) {
+            // Without the lock, two replicas that update the same rows could deadlock.
             let transaction = self.begin_locked(USERS_LOCK).await?;
-            for table in ["consents", "api_keys"] {
-                let mut update = Query::update();
-                update
-                    .table(table)
-                    .value("used_at", now.timestamp_millis())
-                    .and_where(Expr::col("id").is_in(ids.iter().copied()));
-                transaction.execute(&update).await.or_fault()?;
-            }
+            set_used_at(&transaction, batch, now.timestamp_millis()).await?;
             transaction.commit().await.or_fault()?;
         }
         Ok(())
@@ -92,34 +90,87 @@ impl UpkeepStore for Database {
 }
 
 impl Database {
-    async fn reseal_column<E: EntityTrait<Model: Sync>>(
-        &self,
-        _: E,
-        column: E::Column,
-        reseal: Reseal<'_>,
-    ) -> Result<u64> {
-        let (mut count, mut last) = (0, None);
+    /// Deletes the rows of a table that match `is_old`, a batch at a time.
+    async fn purge<E: EntityTrait>(&self, _table: E, is_old: Expr) -> Result<()> {
+        let batch_of_keys = E::find()
+            .select_only()
+            .columns(primary_key::<E>())
+            .filter(is_old.clone())
+            .limit(SWEEP_BATCH)
+            .into_query();
+        let key = Expr::tuple(primary_key::<E>().map(Expr::col));
+        // Testing `is_old` a second time spares a row that changed after the batch was chosen.
+        let delete = E::delete_many().filter(is_old).filter(key.in_subquery(batch_of_keys));
         loop {
-            let rows = page_after::<E>(&self.reader, last.as_ref(), PAGE).await?;
-            for row in &rows {
-                let Value::String(Some(old)) = row.get(column) else { continue };
-                let Some(new) = reseal(&old) else { continue };
-                let unchanged = primary_key::<E>()
-                    .fold(Condition::all().add(column.eq(old)), |all, key| {
-                        all.add(key.eq(row.get(key)))
-                    });
-                count += E::update_many()
-                    .col_expr(column, Expr::value(new))
-                    .filter(unchanged)
-                    .exec(&self.writer)
-                    .await
-                    .or_fault()?
-                    .rows_affected;
-            }
-            last = rows.into_iter().next_back();
-            if last.is_none() {
-                return Ok(count);
+            let deleted = delete.clone().exec(&self.writer).await.or_fault()?;
+            if deleted.rows_affected == 0 {
+                return Ok(());
             }
         }
     }
+
+    /// Offers every value of `column` to `reseal`, and counts those that were replaced.
+    async fn reseal_column<E: EntityTrait<Model: Sync>>(
+        &self,
+        _table: E,
+        column: E::Column,
+        reseal: Reseal<'_>,
+    ) -> Result<u64> {
+        let mut count: u64 = 0;
+        let mut last_row = None;
+        loop {
+            let mut rows = page_after::<E>(&self.reader, last_row.as_ref(), RESEAL_PAGE).await?;
+            if rows.is_empty() {
+                return Ok(count);
+            }
+            for row in &rows {
+                let Value::String(Some(old)) = row.get(column) else { continue };
+                let Some(new) = reseal(&old) else { continue };
+                // Matching on the old value leaves alone a row that changed after it was read.
+                let mut update =
+                    E::update_many().col_expr(column, Expr::value(new)).filter(column.eq(old));
+                for key in primary_key::<E>() {
+                    update = update.filter(key.eq(row.get(key)));
+                }
+                let updated = update.exec(&self.writer).await.or_fault()?;
+                count += updated.rows_affected;
+            }
+            last_row = rows.pop();
+        }
+    }
+}
+
+/// Matches a grant that began before `cutoff` and has no refresh token.
+fn grant_is_abandoned(cutoff: i64) -> Expr {
+    let its_refresh_tokens = refresh_tokens::Entity::find()
+        .select_only()
+        .column(refresh_tokens::Column::GrantId)
+        .filter(refresh_tokens::Column::GrantId.into_expr().eq(grants::Column::Id.into_expr()))
+        .into_query();
+    Expr::not_exists(its_refresh_tokens).and(grants::Column::CreatedAt.lt(cutoff))
+}
+
+/// Matches a client that nobody has approved or disabled, and that went stale before `cutoff`.
+fn client_is_abandoned(cutoff: i64) -> Expr {
+    let stale_since = Func::coalesce([
+        clients::Column::FreshUntil.into_expr(),
+        clients::Column::CreatedAt.into_expr(),
+    ]);
+    let never_approved = clients::Column::SignedIn.eq(false);
+    let not_disabled = clients::Column::Disabled.eq(false);
+    never_approved.and(not_disabled).and(Expr::from(stale_since).lt(cutoff))
+}
+
+/// Writes the last use of the consents and the API keys that have these `ids`.
+async fn set_used_at(transaction: &DatabaseTransaction, ids: &[Uuid], used_at: i64) -> Result<()> {
+    let update = consents::Entity::update_many()
+        .col_expr(consents::Column::UsedAt, Expr::value(used_at))
+        .filter(consents::Column::Id.is_in(ids.iter().copied()));
+    update.exec(transaction).await.or_fault()?;
+
+    let update = api_keys::Entity::update_many()
+        .col_expr(api_keys::Column::UsedAt, Expr::value(used_at))
+        .filter(api_keys::Column::Id.is_in(ids.iter().copied()));
+    update.exec(transaction).await.or_fault()?;
+    Ok(())
 }
