@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::access::{Email, Person, Role, User, UserStatus};
+use crate::access::{AccountRefusal, Person, Role, User, UserStatus};
 
 /// Proof that an admin asks: a signed-in person with that role, or whoever can run the server's commands.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,20 +27,6 @@ pub enum UserChange {
     Deactivate,
     Promote,
     Demote,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum AccountRefusal {
-    #[error("There is no user {0}. Add one with `postern user add {0}`.")]
-    Unknown(Email),
-    #[error("{0} is not active. `postern user approve {0}` changes that.")]
-    Inactive(Email),
-    #[error("{0} is the last admin. Make someone else an admin first.")]
-    LastAdmin(Email),
-    #[error("The catalog has no team `{0}`.")]
-    NoTeam(String),
-    #[error("{0}")]
-    Invalid(&'static str),
 }
 
 impl UserChange {

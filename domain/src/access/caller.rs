@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ApiKey, PublicUrl, Session, SessionClaims, User};
+use super::{Access, ApiKey, Denial, PublicUrl, Session, SessionClaims, User};
 use crate::{
     Timestamp,
     id::{ApiKeyId, ConsentId},
@@ -10,31 +10,6 @@ use crate::{
     secret::Digest,
     settings::Settings,
 };
-
-/// Write carries read with it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Access {
-    Read,
-    Write,
-}
-
-impl Access {
-    /// The most that the settings let any agent do.
-    pub fn ceiling(settings: &Settings) -> Self {
-        if settings.writes_enabled { Self::Write } else { Self::Read }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Denial {
-    /// No credential was presented.
-    Missing,
-    /// It is forged, expired, meant for something else, or withdrawn.
-    Invalid,
-    /// It is sound, but holds no MCP scope.
-    NoScope,
-}
 
 /// What a caller presented, kept so that a long call can have it checked again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

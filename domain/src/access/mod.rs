@@ -4,16 +4,20 @@ mod admin;
 mod caller;
 mod credential;
 mod endpoint;
+mod identity;
 mod origin;
+mod permission;
+mod public_url;
 mod sign_in;
 mod user;
 
-pub use admin::{AccountRefusal, Admin, UserChange};
-pub use caller::{Access, Caller, Denial, Person, Proof};
+pub use admin::{Admin, UserChange};
+pub use caller::{Caller, Person, Proof};
 pub use credential::{API_KEY_PREFIX, ApiKey, KeyRequest, Session, SessionClaims};
-pub use endpoint::{Endpoint, PublicUrl};
-pub use origin::{Origins, is_loopback, is_protected};
-pub use sign_in::{
-    Admission, Identity, IdentityClaims, Provider, SignInRefusal, admit, check_password, local_path,
-};
-pub use user::{Email, Role, User, UserStatus};
+pub use endpoint::Endpoint;
+pub use identity::{Admission, Identity, IdentityClaims, Provider, admit};
+pub use origin::Origins;
+pub use permission::{Access, Denial};
+pub use public_url::{PublicUrl, is_loopback, is_protected};
+pub use sign_in::{SignInRefusal, check_password, local_path};
+pub use user::{AccountRefusal, Email, Role, User, UserStatus};

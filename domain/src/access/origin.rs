@@ -1,22 +1,8 @@
 //! Which web origins may talk to Postern.
 
-use url::{Host, Url};
+use url::Url;
 
 use super::PublicUrl;
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
-/// Whether what is sent to `url` is safe from the network.
-pub fn is_protected(url: &Url) -> bool {
-    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
-}
 
 /// The gateway's own host, and the hosts of the browser clients that an operator allowed.
 #[derive(Clone, Debug)]

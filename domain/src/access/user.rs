@@ -46,6 +46,20 @@ pub enum UserStatus {
     Deactivated,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AccountRefusal {
+    #[error("There is no user {0}. Add one with `postern user add {0}`.")]
+    Unknown(Email),
+    #[error("{0} is not active. `postern user approve {0}` changes that.")]
+    Inactive(Email),
+    #[error("{0} is the last admin. Make someone else an admin first.")]
+    LastAdmin(Email),
+    #[error("The catalog has no team `{0}`.")]
+    NoTeam(String),
+    #[error("{0}")]
+    Invalid(&'static str),
+}
+
 /// An address in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{ErrorCode, OAuthError, RedirectUri, metadata::grant_types};
+use super::{ErrorCode, OAuthError, RedirectUri, grant_type::grant_types};
 use crate::{Timestamp, settings::Settings, text::clean_name};
 
 const MAX_REDIRECT_URIS: usize = 20;

@@ -1,11 +1,10 @@
 //! Consents, and the grants made under them.
 
-use super::{Code, ErrorCode, OAuthError, RefreshToken, Scope};
+use super::{ErrorCode, OAuthError, Scope};
 use crate::{
     Timestamp,
     access::{Access, Endpoint, User},
     id::{ConsentId, GrantId, UserId},
-    secret::Digest,
 };
 
 /// What a user allows one client on one endpoint.
@@ -27,6 +26,13 @@ pub struct Grant {
     pub generation: i64,
     pub scope: Scope,
     pub revoked: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RefreshToken {
+    pub grant: GrantId,
+    pub expires_at: Timestamp,
+    pub spent_at: Option<Timestamp>,
 }
 
 /// Everything that decides whether a grant still stands.
@@ -70,24 +76,6 @@ impl Standing {
     }
 }
 
-/// A person's yes on the consent page.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Approval {
-    pub user: UserId,
-    pub client: String,
-    pub endpoint: Endpoint,
-    pub scope: Scope,
-    /// A device has none.
-    pub callback: Option<Callback>,
-}
-
-/// Where the code goes, and what must be shown to redeem it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Callback {
-    pub uri: super::RedirectUri,
-    pub challenge: Digest,
-}
-
 /// A consent, as its user sees it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct App {
@@ -95,43 +83,6 @@ pub struct App {
     pub name: Option<String>,
     pub returns_to: Option<String>,
     pub used_at: Option<Timestamp>,
-}
-
-impl Approval {
-    pub fn returns_to(&self) -> Option<String> {
-        use super::Destination::{App, Loopback, Website};
-        let (Website(place) | Loopback(place) | App(place)) =
-            self.callback.as_ref()?.uri.destination();
-        Some(place)
-    }
-
-    /// Consenting again to the same access keeps the generation, so no other machine is signed out.
-    pub fn record(
-        &self,
-        earlier: Option<Consent>,
-        (consent_id, grant_id): (ConsentId, GrantId),
-        now: Timestamp,
-    ) -> (Consent, Grant, Option<Code>) {
-        let (id, generation) = earlier.map_or((consent_id, 1), |earlier| {
-            (earlier.id, earlier.generation + i64::from(earlier.access != self.scope.access))
-        });
-        let consent = Consent {
-            id,
-            user: self.user,
-            client: self.client.clone(),
-            endpoint: self.endpoint,
-            access: self.scope.access,
-            generation,
-        };
-        let code = self.callback.as_ref().map(|callback| Code {
-            grant: grant_id,
-            redirect_uri: callback.uri.as_str().into(),
-            challenge: callback.challenge.clone(),
-            expires_at: now + Code::LIFE,
-            spent: false,
-        });
-        (consent, Grant { id: grant_id, generation, scope: self.scope, revoked: false }, code)
-    }
 }
 
 /// The verdict on a code or a refresh token.

@@ -2,15 +2,11 @@
 
 use serde_json::{Value, json};
 
+use super::grant_type::grant_types;
 use crate::{
     access::{Endpoint, PublicUrl},
     settings::Settings,
 };
-
-pub(super) fn grant_types(settings: &Settings) -> Vec<&'static str> {
-    let device = settings.device_flow_enabled.then_some(super::DEVICE_GRANT);
-    ["authorization_code", "refresh_token"].into_iter().chain(device).collect()
-}
 
 /// RFC 8414.
 pub fn authorization_server(base: &PublicUrl, settings: &Settings) -> Value {

@@ -1,29 +1,38 @@
 //! The rules of the authorization server.
 
+mod approval;
 mod client;
 mod code;
 mod device;
 mod document;
 mod error;
+mod freshness;
 mod grant;
+mod grant_type;
 mod key;
 pub mod metadata;
+mod params;
 mod redirect;
 mod refresh;
 mod request;
 mod resource;
 mod scope;
 mod token;
+mod user_code;
 
+pub use approval::{Approval, Callback};
 pub use client::{Client, Registration};
 pub use code::{Code, CodeExchange};
-pub use device::{DEVICE_GRANT, Device, UserCode};
+pub use device::Device;
 pub use document::DOCUMENT_BYTES;
 pub use error::{ErrorCode, OAuthError};
-pub use grant::{App, Approval, Callback, Consent, Grant, Redemption, Standing};
+pub use grant::{App, Consent, Grant, Redemption, RefreshToken, Standing};
+pub use grant_type::DEVICE_GRANT;
 pub use key::{KeyOrder, KeyPurpose, KeyState, SigningKey};
+pub use params::Params;
 pub use redirect::{Destination, RedirectUri};
-pub use refresh::{Refresh, RefreshToken};
-pub use request::{AuthorizationRequest, AuthorizeRefusal, Params, ReturnAddress, WriteOffer};
-pub use scope::{RequestedScope, Scope};
+pub use refresh::Refresh;
+pub use request::{AuthorizationRequest, AuthorizeRefusal, ReturnAddress};
+pub use scope::{RequestedScope, Scope, WriteOffer};
 pub use token::AccessClaims;
+pub use user_code::UserCode;

@@ -2,24 +2,18 @@
 
 use chrono::TimeDelta;
 
-use super::{ErrorCode, OAuthError, Params, Redemption, RequestedScope, Standing, resource};
+use super::{
+    ErrorCode, OAuthError, Params, Redemption, RefreshToken, RequestedScope, Standing, resource,
+};
 use crate::{
     Timestamp,
     access::{Endpoint, PublicUrl},
-    id::GrantId,
     secret::Digest,
     settings::Settings,
 };
 
 /// A reuse this soon after rotation is a client's own processes racing, not theft.
 const RACE_WINDOW: TimeDelta = TimeDelta::seconds(60);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RefreshToken {
-    pub grant: GrantId,
-    pub expires_at: Timestamp,
-    pub spent_at: Option<Timestamp>,
-}
 
 /// A client's request to trade a refresh token for new tokens.
 #[derive(Clone, Debug)]

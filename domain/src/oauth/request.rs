@@ -1,51 +1,14 @@
 //! The authorization request, from its parameters to the person's approval.
 
-use super::{Approval, Client, ErrorCode, OAuthError, RedirectUri, RequestedScope, resource};
+use super::{
+    Approval, Client, ErrorCode, OAuthError, Params, RedirectUri, RequestedScope, WriteOffer,
+    resource,
+};
 use crate::{
     access::{Endpoint, Person, PublicUrl},
     secret::Digest,
     settings::Settings,
 };
-
-/// The parameters of a query or form. As RFC 6749 3.1 says, an empty one is absent and a repeated
-/// one is an error.
-#[derive(Clone, Default)]
-pub struct Params(Vec<(String, String)>);
-
-impl Params {
-    pub fn parse(encoded: &[u8]) -> Self {
-        let pairs = url::form_urlencoded::parse(encoded).into_owned();
-        Self(pairs.filter(|(_, value)| !value.is_empty()).collect())
-    }
-
-    pub fn or_insert(&mut self, name: &str, value: String) {
-        if !self.0.iter().any(|(key, _)| key == name) {
-            self.0.push((name.into(), value));
-        }
-    }
-
-    pub fn optional(&self, name: &str) -> Result<Option<&str>, OAuthError> {
-        let mut values = self.0.iter().filter(|(key, _)| key == name).map(|(_, value)| value);
-        match (values.next(), values.next()) {
-            (value, None) => Ok(value.map(String::as_str)),
-            _ if name == "resource" => Err(ErrorCode::InvalidTarget.because("Send one resource.")),
-            _ => Err(ErrorCode::InvalidRequest.because(format!("Send {name} only once."))),
-        }
-    }
-
-    pub fn required(&self, name: &str) -> Result<&str, OAuthError> {
-        let missing = || ErrorCode::InvalidRequest.because(format!("{name} is required."));
-        self.optional(name)?.ok_or_else(missing)
-    }
-
-    pub(super) fn resource(&self, base: &PublicUrl) -> Result<Option<Endpoint>, OAuthError> {
-        self.optional("resource")?.map(|text| resource::parse(text, base)).transpose()
-    }
-
-    pub(super) fn scope(&self) -> Result<RequestedScope, OAuthError> {
-        Ok(RequestedScope::parse(self.optional("scope")?.unwrap_or_default()))
-    }
-}
 
 /// A redirect URI that belongs to the client, and the state to echo there.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,14 +41,6 @@ pub enum AuthorizeRefusal {
     /// The client or its redirect URI cannot be trusted, so the person is told instead.
     Show(OAuthError),
     Redirect(String),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum WriteOffer {
-    No,
-    Unticked,
-    /// The client asked for write by name.
-    Ticked,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,6 +8,14 @@ use crate::{
     settings::Settings,
 };
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteOffer {
+    No,
+    Unticked,
+    /// The client asked for write by name.
+    Ticked,
+}
+
 /// Scopes that Postern does not know are passed over, as RFC 6749 3.3 allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RequestedScope {

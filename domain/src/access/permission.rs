@@ -1,0 +1,30 @@
+//! How much a credential allows, and why one is denied.
+
+use serde::{Deserialize, Serialize};
+
+use crate::settings::Settings;
+
+/// Write carries read with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    Read,
+    Write,
+}
+
+impl Access {
+    /// The most that the settings let any agent do.
+    pub fn ceiling(settings: &Settings) -> Self {
+        if settings.writes_enabled { Self::Write } else { Self::Read }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Denial {
+    /// No credential was presented.
+    Missing,
+    /// It is forged, expired, meant for something else, or withdrawn.
+    Invalid,
+    /// It is sound, but holds no MCP scope.
+    NoScope,
+}

@@ -1,0 +1,7 @@
+//! Network addresses: those that Postern may connect to, and the one that a request comes from.
+
+mod outbound;
+mod proxies;
+
+pub use outbound::{Allowance, Blocked, check, is_public};
+pub use proxies::Proxies;
