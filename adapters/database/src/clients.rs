@@ -4,7 +4,7 @@ use postern_application::Result;
 use postern_domain::{
     Timestamp,
     id::{ConsentId, GrantId, UserId},
-    oauth::{App, Approval, Client, Code, Consent},
+    oauth::{App, Approval, Client, Code, Consent, NewGrantIds},
     runs::Paging,
 };
 use sea_orm::{
@@ -120,7 +120,8 @@ pub(crate) async fn record_approval(
     let used_at = earlier_row.as_ref().and_then(|row| row.used_at);
     let earlier = earlier_row.map(consent_from_row).transpose()?;
 
-    let (consent, grant, code) = approval.record(earlier, new_ids, now);
+    let (consent, grant) = new_ids;
+    let (consent, grant, code) = approval.record(earlier, NewGrantIds { consent, grant }, now);
     let consent_row = consents::Model {
         id: consent.id.0,
         user_id: consent.user.0,

@@ -49,9 +49,11 @@ impl Devices {
         address: IpAddr,
     ) -> Verdict<Value, OAuthError> {
         let client = granted!(self.clients.introduce(params, settings, address).await?);
-        let codes = (&self.entropy.secret(""), &UserCode::from_random(self.entropy.bytes()));
+        let device_code = self.entropy.secret("");
+        let user_code = UserCode::from_random(self.entropy.bytes());
+        let now = self.clock.now();
         let (device, reply) =
-            granted!(Device::begin(params, &client, codes, &self.base, self.clock.now()));
+            granted!(Device::begin(params, &client, &device_code, &user_code, &self.base, now));
         self.grants.add_device(&device).await?;
         Ok(Ok(reply))
     }

@@ -1,12 +1,14 @@
 //! A person's approval of a client, and what is stored for it.
 
-use super::{Code, Consent, Grant, Scope};
+use super::{Code, Consent, Destination, Grant, RedirectUri, Scope};
 use crate::{
     Timestamp,
     access::Endpoint,
     id::{ConsentId, GrantId, UserId},
     secret::Digest,
 };
+
+const FIRST_GENERATION: i64 = 1;
 
 /// A person's yes on the consent page.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,50 +17,76 @@ pub struct Approval {
     pub client: String,
     pub endpoint: Endpoint,
     pub scope: Scope,
-    /// A device has none.
+    /// `None` in the device flow, where the client polls for its tokens.
     pub callback: Option<Callback>,
 }
 
-/// Where the code goes, and what must be shown to redeem it.
+/// Where the authorization code goes, and what must be shown to redeem it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Callback {
-    pub uri: super::RedirectUri,
+    pub uri: RedirectUri,
+    /// The PKCE challenge: the digest of a secret that only the client knows.
     pub challenge: Digest,
 }
 
+/// Unused ids for the records that an approval creates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NewGrantIds {
+    /// Used only if the user has no consent yet for this client and endpoint.
+    pub consent: ConsentId,
+    pub grant: GrantId,
+}
+
 impl Approval {
+    /// The host or app that receives the code, as the user is shown it. `None` for a device.
     pub fn returns_to(&self) -> Option<String> {
-        use super::Destination::{App, Loopback, Website};
-        let (Website(place) | Loopback(place) | App(place)) =
-            self.callback.as_ref()?.uri.destination();
-        Some(place)
+        let callback = self.callback.as_ref()?;
+        match callback.uri.destination() {
+            Destination::Website(place)
+            | Destination::Loopback(place)
+            | Destination::App(place) => Some(place),
+        }
     }
 
-    /// Consenting again to the same access keeps the generation, so no other machine is signed out.
+    /// Builds what is stored for this approval: the consent, a grant under it, and the grant's
+    /// authorization code if there is a callback. The consent replaces `earlier`.
     pub fn record(
         &self,
         earlier: Option<Consent>,
-        (consent_id, grant_id): (ConsentId, GrantId),
+        ids: NewGrantIds,
         now: Timestamp,
     ) -> (Consent, Grant, Option<Code>) {
-        let (id, generation) = earlier.map_or((consent_id, 1), |earlier| {
-            (earlier.id, earlier.generation + i64::from(earlier.access != self.scope.access))
-        });
         let consent = Consent {
-            id,
+            id: earlier.as_ref().map_or(ids.consent, |earlier| earlier.id),
             user: self.user,
             client: self.client.clone(),
             endpoint: self.endpoint,
             access: self.scope.access,
-            generation,
+            generation: self.generation_after(earlier.as_ref()),
+        };
+        let grant = Grant {
+            id: ids.grant,
+            generation: consent.generation,
+            scope: self.scope,
+            revoked: false,
         };
         let code = self.callback.as_ref().map(|callback| Code {
-            grant: grant_id,
+            grant: grant.id,
             redirect_uri: callback.uri.as_str().into(),
             challenge: callback.challenge.clone(),
             expires_at: now + Code::LIFE,
             spent: false,
         });
-        (consent, Grant { id: grant_id, generation, scope: self.scope, revoked: false }, code)
+        (consent, grant, code)
+    }
+
+    /// Consenting again to the same access keeps the generation, so that the user's other machines
+    /// stay signed in.
+    fn generation_after(&self, earlier: Option<&Consent>) -> i64 {
+        match earlier {
+            None => FIRST_GENERATION,
+            Some(earlier) if earlier.access == self.scope.access => earlier.generation,
+            Some(earlier) => earlier.generation + 1,
+        }
     }
 }

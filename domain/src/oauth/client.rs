@@ -3,29 +3,38 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{ErrorCode, OAuthError, RedirectUri, grant_type::grant_types};
+use super::{
+    DEVICE_GRANT, ErrorCode, OAuthError, RedirectUri,
+    grant_type::{AUTHORIZATION_CODE_GRANT, supported_grant_types},
+};
 use crate::{Timestamp, settings::Settings, text::clean_name};
 
+const MAX_ID_BYTES: usize = 512;
+const MAX_NAME_CHARACTERS: usize = 100;
 const MAX_REDIRECT_URIS: usize = 20;
 
-/// Every client is public: it has no secret, and proves itself by PKCE.
+/// An app that asks users for access.
+///
+/// Every client is what OAuth calls public: it has no secret, and proves itself by PKCE.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Client {
     pub id: String,
-    /// The client's own claim, which nobody has checked.
+    /// The name that the client gave itself, which nobody has checked.
     pub name: Option<String>,
     pub redirect_uris: Vec<RedirectUri>,
     pub disabled: bool,
     pub created_at: Timestamp,
-    /// Whether it may use the device flow. A document must ask for that, or anyone could phish in
-    /// its publisher's name.
+    /// Whether it may use the device flow. A metadata document must ask for that, or anyone could
+    /// phish in its publisher's name.
     pub device: bool,
     /// Until when its metadata document need not be fetched again.
     pub fresh_until: Option<Timestamp>,
 }
 
-/// The members that Postern reads. Real clients ask for secrets, scopes and grants that they then
-/// do without, so the rest is answered with what is allowed, not refused.
+/// The members that Postern reads from a client's description of itself.
+///
+/// Real clients ask for secrets, scopes and grants that they then do without. So the other members
+/// are not refused, and the reply says what is allowed.
 #[derive(Debug, Deserialize)]
 pub struct Registration {
     client_name: Option<String>,
@@ -35,39 +44,46 @@ pub struct Registration {
 }
 
 impl Registration {
-    pub(super) fn wants_device(&self) -> bool {
-        self.grant_types
-            .as_array()
-            .is_some_and(|grants| grants.iter().any(|grant| grant == super::DEVICE_GRANT))
+    pub(super) fn wants_device_flow(&self) -> bool {
+        let Some(grant_types) = self.grant_types.as_array() else {
+            return false;
+        };
+        grant_types.iter().any(|grant_type| grant_type == DEVICE_GRANT)
     }
 }
 
 impl Client {
+    /// Validates a registration request, and makes of it a client with this `id`.
     pub fn register(
         request: Registration,
         id: String,
         settings: &Settings,
         now: Timestamp,
     ) -> Result<Self, OAuthError> {
-        let headless = settings.device_flow_enabled && request.wants_device();
-        Self::describe(request, id, headless, now)
+        let uses_device_flow = settings.device_flow_enabled && request.wants_device_flow();
+        Self::from_registration(request, id, uses_device_flow, now)
     }
 
-    pub(super) fn describe(
+    /// The checks that registered clients and metadata documents share. The device flow redirects
+    /// nowhere, so a client that uses it may list no redirect URI.
+    pub(super) fn from_registration(
         request: Registration,
         id: String,
-        headless: bool,
+        uses_device_flow: bool,
         now: Timestamp,
     ) -> Result<Self, OAuthError> {
         let uris = request.redirect_uris.unwrap_or_default();
-        if uris.len() > MAX_REDIRECT_URIS || (uris.is_empty() && !headless) {
+        if uris.len() > MAX_REDIRECT_URIS || (uris.is_empty() && !uses_device_flow) {
             let why = format!("redirect_uris must list 1 to {MAX_REDIRECT_URIS} URIs.");
             return Err(ErrorCode::InvalidClientMetadata.because(why));
         }
+        let redirect_uris =
+            uris.into_iter().map(RedirectUri::try_from).collect::<Result<Vec<_>, _>>()?;
+        let name = request.client_name.map(|name| clean_name(&name, MAX_NAME_CHARACTERS));
         Ok(Self {
             id,
-            name: request.client_name.map(|name| clean_name(&name, 100)).filter(|n| !n.is_empty()),
-            redirect_uris: uris.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
+            name: name.filter(|name| !name.is_empty()),
+            redirect_uris,
             disabled: false,
             created_at: now,
             device: true,
@@ -77,31 +93,39 @@ impl Client {
 
     /// Whether `id` could name a client at all, so that no store is asked about junk.
     pub fn is_plausible_id(id: &str) -> bool {
-        id.len() <= 512 && id.bytes().all(|byte| byte.is_ascii_graphic())
+        id.len() <= MAX_ID_BYTES && id.bytes().all(|byte| byte.is_ascii_graphic())
     }
 
-    pub fn usable(found: Option<Self>) -> Result<Self, OAuthError> {
-        let refuse = |why| Err(ErrorCode::InvalidClient.because(why));
-        match found {
-            Some(client) if client.disabled => refuse("An admin has disabled this app."),
-            Some(client) => Ok(client),
-            None => refuse(
+    /// Turns the result of looking up a client into an error, if it is unknown or disabled.
+    pub fn usable(client: Option<Self>) -> Result<Self, OAuthError> {
+        let Some(client) = client else {
+            return Err(ErrorCode::InvalidClient.because(
                 "This app is not registered here. To reset it, clear its saved sign-in, or remove \
                  this server from the app and add it again.",
-            ),
+            ));
+        };
+        if client.disabled {
+            return Err(ErrorCode::InvalidClient.because("An admin has disabled this app."));
         }
+        Ok(client)
     }
 
+    /// The body of the reply to a successful registration.
     pub fn registration_reply(&self, settings: &Settings) -> Value {
-        let (mut grants, redirects) = (grant_types(settings), !self.redirect_uris.is_empty());
-        grants.retain(|grant| redirects || *grant != "authorization_code");
+        let mut grant_types = supported_grant_types(settings);
+        let mut response_types = vec!["code"];
+        if self.redirect_uris.is_empty() {
+            // A client without a redirect URI has nowhere to receive an authorization code.
+            grant_types.retain(|grant_type| *grant_type != AUTHORIZATION_CODE_GRANT);
+            response_types.clear();
+        }
         let mut reply = json!({
             "client_id": self.id,
             "client_id_issued_at": self.created_at.timestamp(),
             "redirect_uris": self.redirect_uris,
             "token_endpoint_auth_method": "none",
-            "grant_types": grants,
-            "response_types": Vec::from_iter(redirects.then_some("code")),
+            "grant_types": grant_types,
+            "response_types": response_types,
         });
         if let Some(name) = &self.name {
             reply["client_name"] = name.as_str().into();
@@ -125,13 +149,10 @@ mod tests {
             (json!({}), Err(ErrorCode::InvalidClientMetadata)),
             (json!({"redirect_uris": [uri, "data:,"]}), Err(ErrorCode::InvalidRedirectUri)),
         ] {
-            let client = Client::register(
-                serde_json::from_value(request).unwrap(),
-                "c".into(),
-                &Settings::default(),
-                at(0),
-            );
-            assert_eq!(client.as_ref().map(|c| c.name.as_deref()).map_err(|e| e.code), expected);
+            let request = serde_json::from_value(request).unwrap();
+            let registered = Client::register(request, "c".into(), &Settings::default(), at(0));
+            let name = registered.as_ref().map(|client| client.name.as_deref());
+            assert_eq!(name.map_err(|error| error.code), expected);
         }
     }
 }

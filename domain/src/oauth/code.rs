@@ -1,4 +1,10 @@
-//! Authorization codes.
+//! Authorization codes, which the browser carries to the client and the client trades for tokens.
+//!
+//! PKCE (RFC 7636) makes a stolen code useless. The client invents a secret, the verifier, and
+//! sends only its digest, the challenge, when it asks for a code. It shows the verifier to redeem
+//! the code.
+
+use std::ops::RangeInclusive;
 
 use chrono::TimeDelta;
 
@@ -10,6 +16,9 @@ use crate::{
     secret::Digest,
 };
 
+const VERIFIER_LENGTH: RangeInclusive<usize> = 43..=128;
+
+/// The stored record of an authorization code.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Code {
     pub grant: GrantId,
@@ -24,54 +33,66 @@ pub struct Code {
 pub struct CodeExchange {
     pub code: Digest,
     pub client_id: String,
-    /// The challenge that the verifier answers, or `None` if it is not a verifier by RFC 7636.
+    /// The digest of the verifier, which must equal the code's challenge. `None` if the verifier is
+    /// malformed by RFC 7636.
     pub answer: Option<Digest>,
-    /// OAuth 2.1 clients leave it out, since PKCE does its job.
+    /// OAuth 2.1 clients leave the redirect URI out, since PKCE does its job.
     pub redirect_uri: Option<String>,
     pub resource: Option<Endpoint>,
 }
 
 impl CodeExchange {
+    /// Reads the parameters of a token request whose `grant_type` is `authorization_code`.
     pub fn parse(params: &Params, base: &PublicUrl) -> Result<Self, OAuthError> {
         let verifier = params.required("code_verifier")?;
-        let well_formed = (43..=128).contains(&verifier.len())
-            && verifier.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._~".contains(&b));
         Ok(Self {
             code: Digest::of(params.required("code")?),
             client_id: params.required("client_id")?.into(),
-            answer: well_formed.then(|| Digest::of(verifier)),
+            answer: is_well_formed_verifier(verifier).then(|| Digest::of(verifier)),
             redirect_uri: params.optional("redirect_uri")?.map(str::to_owned),
             resource: params.resource(base)?,
         })
     }
+
+    fn passes_pkce(&self, code: &Code) -> bool {
+        self.answer.as_ref() == Some(&code.challenge)
+    }
+}
+
+fn is_well_formed_verifier(verifier: &str) -> bool {
+    let is_unreserved = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte);
+    VERIFIER_LENGTH.contains(&verifier.len()) && verifier.bytes().all(is_unreserved)
 }
 
 impl Code {
+    /// How long a client has to redeem a code.
     pub const LIFE: TimeDelta = TimeDelta::seconds(60);
 
-    /// The code is spent by this lookup, whatever the verdict.
+    /// Decides whether this code earns tokens. The store spends the code whatever the verdict.
     pub fn redeem(
         &self,
         standing: Standing,
         exchange: &CodeExchange,
         now: Timestamp,
     ) -> Redemption {
-        let proven = exchange.answer.as_ref() == Some(&self.challenge);
         if self.spent {
-            let error = ErrorCode::InvalidGrant.because("This code was used. Authorize again.");
-            // Someone who only saw the code must not be able to end the grant with it.
-            return if proven && exchange.client_id == standing.consent.client {
-                Redemption::Revoke(self.grant, error)
-            } else {
-                Redemption::Refuse(error)
-            };
+            return self.judge_replay(&standing, exchange);
         }
-        match self.check(&standing, exchange, proven, now) {
-            Ok(()) => {
-                let scope = standing.grant.scope;
-                standing.issue(scope, now)
-            }
-            Err(error) => Redemption::Refuse(error),
+        if let Err(error) = self.check(&standing, exchange, now) {
+            return Redemption::Refuse(error);
+        }
+        let scope = standing.grant.scope;
+        standing.issue(scope, now)
+    }
+
+    /// A replay revokes the grant only if it comes with the right verifier and client: someone who
+    /// only saw the code must not be able to end the grant with it.
+    fn judge_replay(&self, standing: &Standing, exchange: &CodeExchange) -> Redemption {
+        let error = ErrorCode::InvalidGrant.because("This code was used. Authorize again.");
+        if exchange.passes_pkce(self) && exchange.client_id == standing.consent.client {
+            Redemption::Revoke(self.grant, error)
+        } else {
+            Redemption::Refuse(error)
         }
     }
 
@@ -79,7 +100,6 @@ impl Code {
         &self,
         standing: &Standing,
         exchange: &CodeExchange,
-        proven: bool,
         now: Timestamp,
     ) -> Result<(), OAuthError> {
         let refuse = |why| Err(ErrorCode::InvalidGrant.because(why));
@@ -87,7 +107,7 @@ impl Code {
         if now >= self.expires_at {
             return refuse("This code expired after 60 seconds. Authorize again.");
         }
-        if !proven {
+        if !exchange.passes_pkce(self) {
             return refuse("code_verifier does not match the code_challenge. Authorize again.");
         }
         if exchange.redirect_uri.as_ref().is_some_and(|uri| *uri != self.redirect_uri) {
@@ -137,7 +157,7 @@ mod tests {
             change(&mut exchange);
             let verdict =
                 code.redeem(standing(Endpoint::Runs, Access::Read), &exchange, at(seconds));
-            assert_eq!(verdict.word(), expected, "case {index}");
+            assert_eq!(verdict.label(), expected, "case {index}");
         }
     }
 }

@@ -1,23 +1,31 @@
-//! Sign-in for a client with no browser (RFC 8628).
+//! The device flow (RFC 8628): sign-in for a client with no browser.
+//!
+//! The client shows a short user code, which a person approves in a browser elsewhere. Meanwhile
+//! the client polls for tokens with a secret device code.
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::{
+    Approval, Client, ErrorCode, OAuthError, Params, Redemption, RequestedScope, Standing,
+    UserCode, resource,
+};
 use crate::{
     Timestamp,
     access::{Endpoint, Person, PublicUrl},
     id::GrantId,
-    oauth::{
-        Approval, Client, ErrorCode, OAuthError, Params, Redemption, RequestedScope, Standing,
-        UserCode, resource,
-    },
     secret::{Digest, Secret},
     settings::Settings,
 };
 
 const LIFE: TimeDelta = TimeDelta::minutes(10);
-const INTERVAL_SECONDS: i64 = 5;
+/// How long a client must wait between polls at first.
+const POLL_INTERVAL_SECONDS: i64 = 5;
+/// How much each poll that comes too soon adds to the interval.
+const SLOW_DOWN_SECONDS: i64 = 5;
+/// How early a poll may come, since a punctual client's requests can arrive unevenly.
+const POLL_LEEWAY_SECONDS: i64 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Stage {
@@ -27,9 +35,12 @@ enum Stage {
     Spent,
 }
 
+/// One sign-in by the device flow, from the client's request until it collects its tokens.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Device {
+    /// The digest of the device code, with which the client polls.
     pub code: Digest,
+    /// The digest of the [`UserCode`], which the person types.
     pub user_code: Digest,
     pub client: String,
     pub endpoint: Endpoint,
@@ -41,11 +52,12 @@ pub struct Device {
 }
 
 impl Device {
-    /// Also returns the reply to the client.
+    /// Starts a sign-in. Returns the record to store, and the body of the reply to the client.
     pub fn begin(
         params: &Params,
         client: &Client,
-        (code, user_code): (&Secret, &UserCode),
+        device_code: &Secret,
+        user_code: &UserCode,
         base: &PublicUrl,
         now: Timestamp,
     ) -> Result<(Self, Value), OAuthError> {
@@ -54,87 +66,105 @@ impl Device {
                 .because("This app's metadata document does not list the device grant."));
         }
         let scope = params.scope()?;
+        let endpoint = resource::for_authorization(params.optional("resource")?, scope, base)?;
         let device = Self {
-            code: code.digest(),
+            code: device_code.digest(),
             user_code: user_code.digest(),
             client: client.id.clone(),
-            endpoint: resource::for_authorization(params.optional("resource")?, scope, base)?,
+            endpoint,
             scope,
             expires_at: now + LIFE,
-            interval_seconds: INTERVAL_SECONDS,
+            interval_seconds: POLL_INTERVAL_SECONDS,
             polled_at: None,
             stage: Stage::Waiting,
         };
         let reply = json!({
-            "device_code": code.expose(),
+            "device_code": device_code.expose(),
             "user_code": user_code.to_string(),
             "verification_uri": base.at("/device"),
             "verification_uri_complete": base.at(&format!("/device?user_code={user_code}")),
             "expires_in": LIFE.num_seconds(),
-            "interval": INTERVAL_SECONDS,
+            "interval": POLL_INTERVAL_SECONDS,
         });
         Ok((device, reply))
     }
 
+    /// Whether a person can still approve or deny this sign-in.
     pub fn is_waiting(&self, now: Timestamp) -> bool {
         self.stage == Stage::Waiting && now < self.expires_at
     }
 
+    /// What `person` allows by approving this sign-in.
     pub fn approval(&self, person: &Person, write_ticked: bool, settings: &Settings) -> Approval {
-        let scope = self.scope.granted(self.endpoint, write_ticked, settings);
         Approval {
             user: person.user().id,
             client: self.client.clone(),
             endpoint: self.endpoint,
-            scope,
+            scope: self.scope.granted(self.endpoint, write_ticked, settings),
             callback: None,
         }
     }
 
-    /// With no grant it is denied. `None` if it can no longer be answered.
+    /// Records the person's answer: an approval with its grant, or a denial without one. Returns
+    /// `None` if the sign-in can no longer be answered.
     pub fn answered(self, grant: Option<GrantId>, now: Timestamp) -> Option<Self> {
-        self.is_waiting(now)
-            .then(|| Self { stage: grant.map_or(Stage::Denied, Stage::Approved), ..self })
+        if !self.is_waiting(now) {
+            return None;
+        }
+        let stage = match grant {
+            Some(grant) => Stage::Approved(grant),
+            None => Stage::Denied,
+        };
+        Some(Self { stage, ..self })
     }
 
+    /// The grant that was approved, until the client has collected its tokens.
     pub fn grant(&self) -> Option<GrantId> {
-        if let Stage::Approved(grant) = self.stage { Some(grant) } else { None }
+        match self.stage {
+            Stage::Approved(grant) => Some(grant),
+            Stage::Waiting | Stage::Denied | Stage::Spent => None,
+        }
     }
 
-    /// `standing` is that of [`Self::grant`]. The device is to be stored again, whatever the verdict.
+    /// Answers a client's poll for tokens. `standing` is that of [`Self::grant`]. The device must
+    /// be stored again, whatever the verdict.
     pub fn poll(
         &mut self,
         client_id: &str,
         standing: Option<Standing>,
         now: Timestamp,
     ) -> Redemption {
-        let refuse = |code: ErrorCode, why| Redemption::Refuse(code.because(why));
         if client_id != self.client || self.stage == Stage::Spent {
             return Redemption::unknown("device code");
         }
         if now >= self.expires_at {
-            return refuse(ErrorCode::ExpiredToken, "This device code expired. Ask for another.");
+            let why = "This device code expired. Ask for another.";
+            return Redemption::Refuse(ErrorCode::ExpiredToken.because(why));
         }
-        match (self.stage, standing.filter(Standing::holds)) {
-            (Stage::Waiting, _) => {
-                // A second of leeway, since a punctual client's requests can arrive unevenly.
-                let soonest = TimeDelta::seconds(self.interval_seconds - 1);
-                if self.polled_at.replace(now).is_some_and(|last| now - last < soonest) {
-                    self.interval_seconds += INTERVAL_SECONDS;
-                    return refuse(
-                        ErrorCode::SlowDown,
-                        "Wait five seconds longer between requests.",
-                    );
-                }
-                refuse(ErrorCode::AuthorizationPending, "The user has not answered yet.")
-            }
-            (Stage::Approved(_), Some(standing)) => {
+        if self.stage == Stage::Waiting {
+            return Redemption::Refuse(self.poll_while_waiting(now));
+        }
+        let is_approved = matches!(self.stage, Stage::Approved(_));
+        match standing {
+            Some(standing) if is_approved && standing.holds() => {
                 self.stage = Stage::Spent;
                 let scope = standing.grant.scope;
                 standing.issue(scope, now)
             }
-            _ => refuse(ErrorCode::AccessDenied, "The user declined."),
+            _ => Redemption::Refuse(ErrorCode::AccessDenied.because("The user declined.")),
         }
+    }
+
+    /// Notes the time of this poll, and lengthens the interval if it came too soon.
+    fn poll_while_waiting(&mut self, now: Timestamp) -> OAuthError {
+        let shortest_wait = TimeDelta::seconds(self.interval_seconds - POLL_LEEWAY_SECONDS);
+        let too_soon = self.polled_at.is_some_and(|last_poll| now - last_poll < shortest_wait);
+        self.polled_at = Some(now);
+        if too_soon {
+            self.interval_seconds += SLOW_DOWN_SECONDS;
+            return ErrorCode::SlowDown.because("Wait five seconds longer between requests.");
+        }
+        ErrorCode::AuthorizationPending.because("The user has not answered yet.")
     }
 }
 
@@ -146,56 +176,46 @@ mod tests {
         testing::{at, base, client, id, standing},
     };
 
-    fn device() -> Device {
-        let codes = (&Secret::new("code"), &UserCode::from_random([7; 32]));
-        Device::begin(&Params::default(), &client(), codes, &base(), at(0)).unwrap().0
+    fn waiting() -> Device {
+        let device_code = Secret::new("code");
+        let user_code = UserCode::from_random([7; 32]);
+        let params = Params::default();
+        let (device, _reply) =
+            Device::begin(&params, &client(), &device_code, &user_code, &base(), at(0)).unwrap();
+        device
+    }
+
+    fn approved() -> Device {
+        waiting().answered(Some(id(2)), at(0)).unwrap()
+    }
+
+    fn denied() -> Device {
+        waiting().answered(None, at(0)).unwrap()
     }
 
     #[test]
     fn a_poll_gets_the_answer_of_its_stage() {
-        let (allow, deny) = (Some(Some(id(2))), Some(None));
-        for (answer, polls) in [
-            (
-                None,
-                &[
-                    (0, "authorization_pending"),
-                    (5, "authorization_pending"),
-                    (600, "expired_token"),
-                ][..],
-            ),
-            (
-                None,
-                &[
-                    (0, "authorization_pending"),
-                    (1, "slow_down"),
-                    (7, "slow_down"),
-                    (22, "authorization_pending"),
-                ],
-            ),
-            (deny, &[(1, "access_denied")]),
-            (allow, &[(1, "issue"), (9, "invalid_grant")]),
-            (allow, &[(600, "expired_token")]),
+        let pending = "authorization_pending";
+        for (mut device, polls) in [
+            (waiting(), vec![(0, pending), (5, pending), (600, "expired_token")]),
+            (waiting(), vec![(0, pending), (1, "slow_down"), (7, "slow_down"), (22, pending)]),
+            (denied(), vec![(1, "access_denied")]),
+            (approved(), vec![(1, "issue"), (9, "invalid_grant")]),
+            (approved(), vec![(600, "expired_token")]),
         ] {
-            let mut device =
-                answer.map_or(device(), |grant| device().answered(grant, at(0)).unwrap());
-            for (seconds, word) in polls {
+            for &(seconds, expected) in &polls {
                 let standing = device.grant().map(|_| standing(Endpoint::Workbench, Access::Read));
-                assert_eq!(
-                    device.poll("other", standing.clone(), at(*seconds)).word(),
-                    "invalid_grant"
-                );
-                assert_eq!(
-                    device.poll("client", standing, at(*seconds)).word(),
-                    *word,
-                    "{polls:?}"
-                );
+                let to_another_client = device.poll("other", standing.clone(), at(seconds));
+                assert_eq!(to_another_client.label(), "invalid_grant");
+                let verdict = device.poll("client", standing, at(seconds));
+                assert_eq!(verdict.label(), expected, "{polls:?}");
             }
         }
     }
 
     #[test]
     fn it_is_answered_once_and_in_time() {
-        assert_eq!(device().answered(None, at(600)), None);
-        assert_eq!(device().answered(None, at(1)).unwrap().answered(Some(id(2)), at(2)), None);
+        assert_eq!(waiting().answered(None, at(600)), None);
+        assert_eq!(waiting().answered(None, at(1)).unwrap().answered(Some(id(2)), at(2)), None);
     }
 }

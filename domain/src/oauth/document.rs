@@ -2,87 +2,103 @@
 
 use chrono::TimeDelta;
 use serde::Deserialize;
+use serde_json::Value;
 use url::Url;
 
+use super::{Client, ErrorCode, OAuthError, Registration, freshness::seconds_fresh};
 use crate::{
     Timestamp,
-    oauth::{Client, ErrorCode, OAuthError, Registration, freshness::freshness},
     settings::Settings,
     web::{WebReply, climbs},
 };
 
-pub const DOCUMENT_BYTES: usize = 64 << 10;
-
-fn refuse(why: impl std::fmt::Display) -> OAuthError {
-    ErrorCode::InvalidClient.because(format!("This app's metadata document cannot be used: {why}."))
-}
+/// The size of the largest metadata document that Postern reads.
+pub const DOCUMENT_BYTES: usize = 64 * 1024;
 
 impl Client {
-    /// Where the document of `id` is, if `id` is a URL.
+    /// The URL from which to fetch the metadata document of the client `id`.
+    ///
+    /// `None` means that `id` is not taken as a URL, so it can only name a registered client. An
+    /// error means that it is a URL which Postern will not fetch.
     pub fn document_url(id: &str, settings: &Settings) -> Result<Option<Url>, OAuthError> {
-        let Some(url) = Url::parse(id)
-            .ok()
-            .filter(|_| settings.client_documents_enabled && Self::is_plausible_id(id))
-        else {
+        if !settings.client_documents_enabled || !Self::is_plausible_id(id) {
+            return Ok(None);
+        }
+        let Ok(url) = Url::parse(id) else {
             return Ok(None);
         };
-        let plain = url.username().is_empty()
+        let is_plain = url.username().is_empty()
             && url.password().is_none()
             && url.fragment().is_none()
             && !climbs(id);
-        if url.scheme() != "https" || url.path() == "/" || !plain {
-            return Err(refuse("its client_id must be an https URL with a plain path"));
+        if url.scheme() != "https" || url.path() == "/" || !is_plain {
+            return Err(unusable("its client_id must be an https URL with a plain path"));
         }
         let hosts = &settings.client_document_hosts;
-        if !hosts.is_empty() && !hosts.iter().any(|listed| listed.names(&url)) {
-            return Err(refuse("an admin has not listed its host in oauth.clientMetadataHosts"));
+        if !hosts.is_empty() && !hosts.iter().any(|host| host.names(&url)) {
+            return Err(unusable("an admin has not listed its host in oauth.clientMetadataHosts"));
         }
         Ok(Some(url))
     }
 
+    /// Makes a client of the document at `id`. `fetched` is the reply, or why there was none.
     pub fn from_document(
         id: &str,
         fetched: Result<WebReply, String>,
         now: Timestamp,
     ) -> Result<Self, OAuthError> {
-        let reply = fetched.map_err(refuse)?;
-        let document = reply.json();
-        let lists = |member: &str, word: &str| {
-            document[member].as_array().is_some_and(|all| all.iter().any(|own| own == word))
-        };
-        let method = document["token_endpoint_auth_method"].as_str().unwrap_or("none");
-        let public = method == "none" || lists("token_endpoint_auth_methods_supported", "none");
-        for (holds, why) in [
-            (!(300..400).contains(&reply.status), "it redirects, and Postern follows no redirect"),
-            (reply.status == 200, "its server does not answer 200"),
-            (document["client_id"] == id, "it is not JSON whose client_id is its own URL"),
-            (
-                public && document["client_secret"].is_null(),
-                "it does not allow the authentication method `none`",
-            ),
-        ] {
-            holds.then_some(()).ok_or_else(|| refuse(why))?;
-        }
-        let request = Registration::deserialize(&document)
-            .map_err(|_| refuse("its client_name or redirect_uris are malformed"))?;
-        let device = request.wants_device();
-        let client = Self::describe(request, id.into(), device, now)
-            .map_err(|error| refuse(error.description.trim_end_matches('.')))?;
-        Ok(Self {
-            device,
-            fresh_until: Some(now + TimeDelta::seconds(freshness(&reply, now))),
-            ..client
-        })
+        let reply = fetched.map_err(unusable)?;
+        let registration = read_document(id, &reply)?;
+        let uses_device_flow = registration.wants_device_flow();
+        let client = Self::from_registration(registration, id.into(), uses_device_flow, now)
+            .map_err(|error| unusable(error.description.trim_end_matches('.')))?;
+        let fresh_until = now + TimeDelta::seconds(seconds_fresh(&reply, now));
+        Ok(Self { device: uses_device_flow, fresh_until: Some(fresh_until), ..client })
     }
 
+    /// Whether its stored metadata document can be used without fetching it again.
     pub fn is_fresh(&self, now: Timestamp) -> bool {
         self.fresh_until.is_some_and(|until| now < until)
     }
 
-    /// The host that vouches for its name. A registered client has none.
+    /// The host that serves its document, and so vouches for its name. A registered client has
+    /// none.
     pub fn publisher(&self) -> Option<String> {
-        Url::parse(&self.id).ok()?.host_str().map(Into::into)
+        let url = Url::parse(&self.id).ok()?;
+        url.host_str().map(str::to_owned)
     }
+}
+
+fn read_document(id: &str, reply: &WebReply) -> Result<Registration, OAuthError> {
+    if reply.is_redirect() {
+        return Err(unusable("it redirects, and Postern follows no redirect"));
+    }
+    if reply.status != 200 {
+        return Err(unusable("its server does not answer 200"));
+    }
+    let document = reply.json();
+    if document["client_id"] != id {
+        return Err(unusable("it is not JSON whose client_id is its own URL"));
+    }
+    if !describes_public_client(&document) {
+        return Err(unusable("it does not allow the authentication method `none`"));
+    }
+    Registration::deserialize(&document)
+        .map_err(|_| unusable("its client_name or redirect_uris are malformed"))
+}
+
+/// Whether the client has no secret, and can ask for tokens without authenticating itself.
+fn describes_public_client(document: &Value) -> bool {
+    let preferred = document["token_endpoint_auth_method"].as_str().unwrap_or("none");
+    let supports_none = match document["token_endpoint_auth_methods_supported"].as_array() {
+        Some(methods) => methods.iter().any(|method| method == "none"),
+        None => false,
+    };
+    (preferred == "none" || supports_none) && document["client_secret"].is_null()
+}
+
+fn unusable(why: impl std::fmt::Display) -> OAuthError {
+    ErrorCode::InvalidClient.because(format!("This app's metadata document cannot be used: {why}."))
 }
 
 #[cfg(test)]
@@ -90,7 +106,10 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::testing::{at, reply};
+    use crate::{
+        oauth::DEVICE_GRANT,
+        testing::{at, reply},
+    };
 
     const ID: &str = "https://app.test/client.json";
 
@@ -110,11 +129,8 @@ mod tests {
             ("https://app.test/c#x", None),
             ("https://user@app.test/c", None),
         ] {
-            assert_eq!(
-                Client::document_url(id, &settings).ok().map(|url| url.is_some()),
-                expected,
-                "{id}"
-            );
+            let is_fetched = Client::document_url(id, &settings).map(|url| url.is_some());
+            assert_eq!(is_fetched.ok(), expected, "{id}");
         }
         settings.client_documents_enabled = false;
         assert_eq!(Client::document_url(ID, &settings), Ok(None));
@@ -122,20 +138,15 @@ mod tests {
 
     #[test]
     fn a_document_must_name_itself_and_a_public_client() {
-        let method = "token_endpoint_auth_method";
+        let also_supports_none = json!({
+            "token_endpoint_auth_method": "private_key_jwt",
+            "token_endpoint_auth_methods_supported": ["private_key_jwt", "none"],
+        });
         for (status, changes, accepted) in [
             (200, json!({}), true),
-            (
-                200,
-                json!({method: "private_key_jwt", "token_endpoint_auth_methods_supported": ["private_key_jwt", "none"]}),
-                true,
-            ),
-            (
-                200,
-                json!({"redirect_uris": null, "grant_types": [crate::oauth::DEVICE_GRANT]}),
-                true,
-            ),
-            (200, json!({method: "private_key_jwt"}), false),
+            (200, also_supports_none, true),
+            (200, json!({"redirect_uris": null, "grant_types": [DEVICE_GRANT]}), true),
+            (200, json!({"token_endpoint_auth_method": "private_key_jwt"}), false),
             (200, json!({"client_secret": "x"}), false),
             (200, json!({"client_id": "https://app.test/other.json"}), false),
             (200, json!({"redirect_uris": ["javascript:x"]}), false),
@@ -145,11 +156,8 @@ mod tests {
         ] {
             let mut document = json!({"client_id": ID, "redirect_uris": ["https://app.test/cb"]});
             document.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-            assert_eq!(
-                Client::from_document(ID, Ok(reply(status, document)), at(0)).is_ok(),
-                accepted,
-                "{status} {changes}"
-            );
+            let client = Client::from_document(ID, Ok(reply(status, document)), at(0));
+            assert_eq!(client.is_ok(), accepted, "{status} {changes}");
         }
     }
 }

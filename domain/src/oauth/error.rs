@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+/// The `error` member of an OAuth error, by which a client decides what to do next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorCode {
     AccessDenied,
@@ -21,6 +22,7 @@ pub enum ErrorCode {
 }
 
 impl ErrorCode {
+    /// The code as it is spelled on the wire.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::AccessDenied => "access_denied",
@@ -40,6 +42,7 @@ impl ErrorCode {
         }
     }
 
+    /// Makes an error of this code, with a description for a person to read.
     pub fn because(self, description: impl Into<String>) -> OAuthError {
         OAuthError { code: self, description: description.into() }
     }
@@ -51,6 +54,7 @@ impl Serialize for ErrorCode {
     }
 }
 
+/// A refusal of an OAuth request. It serializes as the body of an error reply (RFC 6749 5.2).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[error("{description}")]
 pub struct OAuthError {

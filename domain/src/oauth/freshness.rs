@@ -1,30 +1,64 @@
 //! How long a fetched document may be reused, by its cache headers.
 
+use chrono::DateTime;
+
 use crate::{Timestamp, web::WebReply};
 
-const USUAL_SECONDS: i64 = 300;
-const LONGEST_SECONDS: i64 = 86_400;
+/// How long a reply is reused if its headers do not say.
+const DEFAULT_SECONDS: i64 = 5 * 60;
+/// No reply is reused for longer than this, whatever its headers say.
+const MAX_SECONDS: i64 = 24 * 60 * 60;
+/// A larger number of seconds in a header counts as this one, so that no arithmetic overflows.
+const MAX_HEADER_SECONDS: u64 = 1 << 31;
 
-/// For how many seconds a reply may be reused (RFC 9111, 4.2).
-pub(super) fn freshness(reply: &WebReply, now: Timestamp) -> i64 {
-    let lines = reply.headers.iter().filter(|(name, _)| name == "cache-control");
-    let directives: Vec<_> = lines
-        .flat_map(|(_, line)| line.split(','))
-        .map(|word| word.trim().to_lowercase())
-        .collect();
-    let seconds =
-        |text: &str| text.trim_matches('"').parse::<u64>().map_or(0, |n| n.min(1 << 31) as i64);
-    let date =
-        |name| chrono::DateTime::parse_from_rfc2822(reply.header(name)).ok().map(|at| at.to_utc());
-    let life = match directives.iter().find_map(|word| word.strip_prefix("max-age=")) {
-        _ if directives.iter().any(|word| word == "no-store" || word == "no-cache") => 0,
-        Some(max_age) => seconds(max_age),
-        None if reply.header("expires").is_empty() => USUAL_SECONDS,
-        None => {
-            date("expires").map_or(0, |until| (until - date("date").unwrap_or(now)).num_seconds())
-        }
+/// For how many more seconds a reply may be reused (RFC 9111, 4.2).
+pub(super) fn seconds_fresh(reply: &WebReply, now: Timestamp) -> i64 {
+    let age = parse_seconds(reply.header("age"));
+    (lifetime_seconds(reply, now) - age).clamp(0, MAX_SECONDS)
+}
+
+/// For how many seconds the reply may be reused, counted from when its server made it.
+fn lifetime_seconds(reply: &WebReply, now: Timestamp) -> i64 {
+    let directives = cache_directives(reply);
+    if directives.iter().any(|directive| directive == "no-store" || directive == "no-cache") {
+        return 0;
+    }
+    let max_age = directives.iter().find_map(|directive| directive.strip_prefix("max-age="));
+    if let Some(max_age) = max_age {
+        return parse_seconds(max_age);
+    }
+    let expires = reply.header("expires");
+    if expires.is_empty() {
+        return DEFAULT_SECONDS;
+    }
+    // An `Expires` that is not a date, such as `0`, means that the reply has already expired.
+    let Some(expires_at) = parse_date(expires) else {
+        return 0;
     };
-    (life - seconds(reply.header("age"))).clamp(0, LONGEST_SECONDS)
+    let sent_at = parse_date(reply.header("date")).unwrap_or(now);
+    (expires_at - sent_at).num_seconds()
+}
+
+/// The directives of every `Cache-Control` header, in lower case.
+fn cache_directives(reply: &WebReply) -> Vec<String> {
+    let mut directives = Vec::new();
+    for (name, value) in &reply.headers {
+        if name == "cache-control" {
+            directives.extend(value.split(',').map(|directive| directive.trim().to_lowercase()));
+        }
+    }
+    directives
+}
+
+/// Reads a number of seconds, which may be quoted. Anything else counts as zero.
+fn parse_seconds(text: &str) -> i64 {
+    let seconds: u64 = text.trim_matches('"').parse().unwrap_or(0);
+    seconds.min(MAX_HEADER_SECONDS) as i64
+}
+
+fn parse_date(text: &str) -> Option<Timestamp> {
+    let date = DateTime::parse_from_rfc2822(text).ok()?;
+    Some(date.to_utc())
 }
 
 #[cfg(test)]
@@ -32,28 +66,30 @@ mod tests {
     use super::*;
     use crate::testing::at;
 
+    fn reply_with(headers: &[(&str, &str)]) -> WebReply {
+        let mut reply = WebReply::default();
+        for &(name, value) in headers {
+            reply.headers.push((name.to_owned(), value.to_owned()));
+        }
+        reply
+    }
+
     #[test]
     fn cache_headers_set_its_life() {
-        for (headers, seconds) in [
-            (&[][..], 300),
-            (&[("cache-control", "public, Max-Age=60")], 60),
-            (&[("cache-control", "max-age=60"), ("age", "45")], 15),
-            (&[("cache-control", "max-age=60"), ("cache-control", "no-cache")], 0),
-            (&[("cache-control", "max-age=99999999999")], 86_400),
-            (&[("expires", "0")], 0),
-            (
-                &[
-                    ("date", "Mon, 04 Jan 2027 10:00:00 GMT"),
-                    ("expires", "Mon, 04 Jan 2027 10:02:00 GMT"),
-                ],
-                120,
-            ),
+        let expires_in_two_minutes = [
+            ("date", "Mon, 04 Jan 2027 10:00:00 GMT"),
+            ("expires", "Mon, 04 Jan 2027 10:02:00 GMT"),
+        ];
+        for (reply, seconds) in [
+            (reply_with(&[]), 300),
+            (reply_with(&[("cache-control", "public, Max-Age=60")]), 60),
+            (reply_with(&[("cache-control", "max-age=60"), ("age", "45")]), 15),
+            (reply_with(&[("cache-control", "max-age=60"), ("cache-control", "no-cache")]), 0),
+            (reply_with(&[("cache-control", "max-age=99999999999")]), 86_400),
+            (reply_with(&[("expires", "0")]), 0),
+            (reply_with(&expires_in_two_minutes), 120),
         ] {
-            let headers = headers
-                .iter()
-                .map(|(name, value): &(&str, &str)| (name.to_string(), value.to_string()))
-                .collect();
-            assert_eq!(freshness(&WebReply { headers, ..WebReply::default() }, at(0)), seconds);
+            assert_eq!(seconds_fresh(&reply, at(0)), seconds);
         }
     }
 }

@@ -19,23 +19,35 @@ pub struct Consent {
     pub generation: i64,
 }
 
+/// A consent, as its user sees it in their list of connected apps.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct App {
+    pub consent: Consent,
+    pub name: Option<String>,
+    pub returns_to: Option<String>,
+    pub used_at: Option<Timestamp>,
+}
+
 /// One sign-in of a client: its code, and every token that descends from the code.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Grant {
     pub id: GrantId,
+    /// The generation that the consent had when this grant was made.
     pub generation: i64,
     pub scope: Scope,
     pub revoked: bool,
 }
 
+/// The stored record of a refresh token, which a client trades for its next access token.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RefreshToken {
     pub grant: GrantId,
     pub expires_at: Timestamp,
+    /// When it was first redeemed.
     pub spent_at: Option<Timestamp>,
 }
 
-/// Everything that decides whether a grant still stands.
+/// A grant, with everything that decides whether it is still valid.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Standing {
     pub grant: Grant,
@@ -46,6 +58,7 @@ pub struct Standing {
 }
 
 impl Standing {
+    /// Whether the grant is still valid.
     pub fn holds(&self) -> bool {
         !self.grant.revoked
             && self.grant.generation == self.consent.generation
@@ -53,39 +66,36 @@ impl Standing {
             && self.user.is_active()
     }
 
+    /// Refuses every client but the one that the grant was made to.
     pub fn belongs_to(&self, client_id: &str) -> Result<(), OAuthError> {
-        let foreign = || ErrorCode::InvalidGrant.because("This grant belongs to another client.");
-        (self.consent.client == client_id).then_some(()).ok_or_else(foreign)
+        if self.consent.client != client_id {
+            return Err(ErrorCode::InvalidGrant.because("This grant belongs to another client."));
+        }
+        Ok(())
     }
 
+    /// Checks that the grant is this client's, and still valid.
     pub(super) fn check(&self, client_id: &str) -> Result<(), OAuthError> {
         self.belongs_to(client_id)?;
-        let ended = || ErrorCode::InvalidGrant.because("This grant has ended. Authorize again.");
-        self.holds().then_some(()).ok_or_else(ended)
+        if !self.holds() {
+            return Err(ErrorCode::InvalidGrant.because("This grant has ended. Authorize again."));
+        }
+        Ok(())
     }
 
+    /// The verdict that issues an access token, and a refresh token if the endpoint gives one.
     pub(super) fn issue(self, scope: Scope, now: Timestamp) -> Redemption {
-        let life = self.consent.endpoint.refresh_token_life(self.grant.scope.offline);
-        let expires_at = life.map(|life| now + life);
-        let refresh = expires_at.map(|expires_at| RefreshToken {
+        let refresh_life = self.consent.endpoint.refresh_token_life(self.grant.scope.offline);
+        let refresh = refresh_life.map(|life| RefreshToken {
             grant: self.grant.id,
-            expires_at,
+            expires_at: now + life,
             spent_at: None,
         });
         Redemption::Issue { standing: Box::new(self), scope, refresh }
     }
 }
 
-/// A consent, as its user sees it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct App {
-    pub consent: Consent,
-    pub name: Option<String>,
-    pub returns_to: Option<String>,
-    pub used_at: Option<Timestamp>,
-}
-
-/// The verdict on a code or a refresh token.
+/// The verdict on an authorization code, a device code or a refresh token.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Redemption {
     /// An access token of `scope` is due, and `refresh` is to be stored.
@@ -100,13 +110,14 @@ pub enum Redemption {
 }
 
 impl Redemption {
+    /// Refuses a credential that is not on record. `what` names its kind, such as "refresh token".
     pub fn unknown(what: &str) -> Self {
         Self::Refuse(ErrorCode::InvalidGrant.because(format!("Unknown {what}. Authorize again.")))
     }
 
     /// The verdict in a word, for tables of cases.
     #[cfg(test)]
-    pub(super) fn word(&self) -> &'static str {
+    pub(super) fn label(&self) -> &'static str {
         match self {
             Self::Issue { .. } => "issue",
             Self::Refuse(error) => error.code.as_str(),

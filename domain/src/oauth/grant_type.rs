@@ -2,9 +2,15 @@
 
 use crate::settings::Settings;
 
+pub(super) const AUTHORIZATION_CODE_GRANT: &str = "authorization_code";
+const REFRESH_TOKEN_GRANT: &str = "refresh_token";
+/// The `grant_type` of the device flow (RFC 8628).
 pub const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
 
-pub(super) fn grant_types(settings: &Settings) -> Vec<&'static str> {
-    let device = settings.device_flow_enabled.then_some(DEVICE_GRANT);
-    ["authorization_code", "refresh_token"].into_iter().chain(device).collect()
+pub(super) fn supported_grant_types(settings: &Settings) -> Vec<&'static str> {
+    let mut grant_types = vec![AUTHORIZATION_CODE_GRANT, REFRESH_TOKEN_GRANT];
+    if settings.device_flow_enabled {
+        grant_types.push(DEVICE_GRANT);
+    }
+    grant_types
 }

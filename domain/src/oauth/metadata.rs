@@ -1,16 +1,15 @@
-//! The discovery documents.
+//! The discovery documents, from which a client learns how to get a token.
 
 use serde_json::{Value, json};
 
-use super::grant_type::grant_types;
+use super::grant_type::supported_grant_types;
 use crate::{
     access::{Endpoint, PublicUrl},
     settings::Settings,
 };
 
-/// RFC 8414.
+/// The document that lists the authorization server's URLs and features (RFC 8414).
 pub fn authorization_server(base: &PublicUrl, settings: &Settings) -> Value {
-    let scopes = Endpoint::ALL.iter().flat_map(|endpoint| endpoint.advertised_scopes(settings));
     let mut metadata = json!({
         "issuer": base.as_str(),
         "authorization_endpoint": base.at("/authorize"),
@@ -18,10 +17,10 @@ pub fn authorization_server(base: &PublicUrl, settings: &Settings) -> Value {
         "registration_endpoint": base.at("/register"),
         "revocation_endpoint": base.at("/revoke"),
         "jwks_uri": base.at("/jwks"),
-        "scopes_supported": scopes.chain(&["offline_access"]).collect::<Vec<_>>(),
+        "scopes_supported": supported_scopes(settings),
         "response_types_supported": ["code"],
         "response_modes_supported": ["query"],
-        "grant_types_supported": grant_types(settings),
+        "grant_types_supported": supported_grant_types(settings),
         "token_endpoint_auth_methods_supported": ["none"],
         "revocation_endpoint_auth_methods_supported": ["none"],
         "code_challenge_methods_supported": ["S256"],
@@ -34,7 +33,7 @@ pub fn authorization_server(base: &PublicUrl, settings: &Settings) -> Value {
     metadata
 }
 
-/// RFC 9728.
+/// The document that says who issues tokens for an MCP endpoint, and of which scopes (RFC 9728).
 pub fn protected_resource(endpoint: Endpoint, base: &PublicUrl, settings: &Settings) -> Value {
     json!({
         "resource": endpoint.resource(base),
@@ -43,4 +42,13 @@ pub fn protected_resource(endpoint: Endpoint, base: &PublicUrl, settings: &Setti
         "scopes_supported": endpoint.advertised_scopes(settings),
         "bearer_methods_supported": ["header"],
     })
+}
+
+fn supported_scopes(settings: &Settings) -> Vec<&'static str> {
+    let mut scopes = Vec::new();
+    for endpoint in Endpoint::ALL {
+        scopes.extend_from_slice(endpoint.advertised_scopes(settings));
+    }
+    scopes.push("offline_access");
+    scopes
 }

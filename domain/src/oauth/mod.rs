@@ -1,4 +1,9 @@
 //! The rules of the authorization server.
+//!
+//! A [`Client`] sends a person's browser here with an [`AuthorizationRequest`]. The person's
+//! [`Approval`] is stored as a [`Consent`] and a [`Grant`], and the browser takes a [`Code`] back.
+//! The client trades the code for an access token, which carries [`AccessClaims`], and often a
+//! [`RefreshToken`]. A client with no browser signs in as a [`Device`] instead.
 
 mod approval;
 mod client;
@@ -20,7 +25,7 @@ mod scope;
 mod token;
 mod user_code;
 
-pub use approval::{Approval, Callback};
+pub use approval::{Approval, Callback, NewGrantIds};
 pub use client::{Client, Registration};
 pub use code::{Code, CodeExchange};
 pub use device::Device;

@@ -24,7 +24,9 @@ const REFUSED_SCHEMES: [&str; 12] = [
     "mailto",
 ];
 
-/// Kept as the client wrote it, since redirects match exactly.
+/// A URI that is safe to send a browser to with an authorization code.
+///
+/// The text is kept as the client wrote it, since redirect URIs must match exactly.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct RedirectUri {
@@ -35,10 +37,11 @@ pub struct RedirectUri {
 /// What the consent page tells a person about where their approval goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Destination {
+    /// An `https` host.
     Website(String),
-    /// Any program on the person's computer could be listening.
+    /// A port on the person's computer, on which any program could be listening.
     Loopback(String),
-    /// Any app on the person's computer could have claimed the scheme.
+    /// A custom scheme, which any app on the person's computer could have claimed.
     App(String),
 }
 
@@ -46,23 +49,25 @@ impl TryFrom<String> for RedirectUri {
     type Error = OAuthError;
 
     fn try_from(text: String) -> Result<Self, OAuthError> {
-        let refuse =
-            |why: &str| ErrorCode::InvalidRedirectUri.because(format!("A redirect URI {why}."));
-        if text.len() > MAX_LENGTH || !text.bytes().all(|b| b.is_ascii_graphic() && b != b'\\') {
-            return Err(refuse(
-                "must be at most 2000 ASCII characters, with no space or backslash",
-            ));
+        let is_printable = text.bytes().all(|byte| byte.is_ascii_graphic());
+        if text.len() > MAX_LENGTH || !is_printable || text.contains('\\') {
+            let rule = "must be at most 2000 ASCII characters, with no space or backslash";
+            return Err(invalid_uri(rule));
         }
-        let url = Url::parse(&text).map_err(|_| refuse("must be absolute"))?;
+        let url = Url::parse(&text).map_err(|_| invalid_uri("must be absolute"))?;
         if url.fragment().is_some() || !url.username().is_empty() || url.password().is_some() {
-            return Err(refuse("may not hold a fragment or a user name"));
+            return Err(invalid_uri("may not hold a fragment or a user name"));
         }
-        if REFUSED_SCHEMES.contains(&url.scheme()) || (url.scheme() == "http" && !is_loopback(&url))
-        {
-            return Err(refuse("must use https, http on loopback, or an app's own scheme"));
+        let is_remote_http = url.scheme() == "http" && !is_loopback(&url);
+        if REFUSED_SCHEMES.contains(&url.scheme()) || is_remote_http {
+            return Err(invalid_uri("must use https, http on loopback, or an app's own scheme"));
         }
         Ok(Self { text, url })
     }
+}
+
+fn invalid_uri(rule: &str) -> OAuthError {
+    ErrorCode::InvalidRedirectUri.because(format!("A redirect URI {rule}."))
 }
 
 impl From<RedirectUri> for String {
@@ -71,30 +76,46 @@ impl From<RedirectUri> for String {
     }
 }
 
+/// The text on both sides of the port of an `http` URI.
+#[derive(PartialEq, Eq)]
+struct WithoutPort<'a> {
+    host: &'a str,
+    path_and_query: &'a str,
+}
+
 impl RedirectUri {
     pub fn as_str(&self) -> &str {
         &self.text
     }
 
-    /// Exact, but for the port of an `http` loopback URI, which native apps pick as they start.
+    /// Whether `requested` is this registered URI. The match is exact, except for the port of an
+    /// `http` loopback URI, which native apps pick as they start.
     pub fn matches(&self, requested: &Self) -> bool {
         self.text == requested.text
             || (self.url.scheme() == "http" && self.without_port() == requested.without_port())
     }
 
-    fn without_port(&self) -> Option<(&str, &str)> {
+    /// `None` unless the text starts with `http://`.
+    fn without_port(&self) -> Option<WithoutPort<'_>> {
         let rest = self.text.strip_prefix("http://")?;
-        let (authority, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-        let port = authority.rsplit_once(':').filter(|_| !authority.ends_with(']'));
-        Some((port.map_or(authority, |(host, _)| host), tail))
+        let authority_end = rest.find(['/', '?']).unwrap_or(rest.len());
+        let (authority, path_and_query) = rest.split_at(authority_end);
+        let host = match authority.rsplit_once(':') {
+            // The last colon of a bare IPv6 address, such as `[::1]`, starts no port.
+            Some((host, _port)) if !authority.ends_with(']') => host,
+            _ => authority,
+        };
+        Some(WithoutPort { host, path_and_query })
     }
 
+    /// This URI, with `pairs` added to its query.
     pub fn with_query<'a>(&self, pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
         let mut url = self.url.clone();
         url.query_pairs_mut().extend_pairs(pairs);
         url.into()
     }
 
+    /// Where this URI leads, for the consent page.
     pub fn destination(&self) -> Destination {
         let authority = &self.url[url::Position::BeforeHost..url::Position::AfterPort];
         match self.url.scheme() {
@@ -150,8 +171,8 @@ mod tests {
             ("https://localhost/cb", "https://localhost:2/cb", false),
             ("https://app.test/cb", "https://APP.test/cb", false),
         ] {
-            let (a, b) = (uri(registered).unwrap(), uri(requested).unwrap());
-            assert_eq!(a.matches(&b), matches, "{registered} {requested}");
+            let matched = uri(registered).unwrap().matches(&uri(requested).unwrap());
+            assert_eq!(matched, matches, "{registered} {requested}");
         }
     }
 
@@ -161,8 +182,11 @@ mod tests {
         fn a_match_keeps_the_host_and_path(middle in "[:0-9@./a]{0,5}") {
             let registered = uri("http://localhost/cb").unwrap();
             let requested = uri(&format!("http://localhost{middle}/cb"));
-            if let Some(found) = requested.filter(|found| registered.matches(found)) {
-                prop_assert_eq!((found.url.host_str(), found.url.path()), (Some("localhost"), "/cb"));
+            if let Some(requested) = requested
+                && registered.matches(&requested)
+            {
+                prop_assert_eq!(requested.url.host_str(), Some("localhost"));
+                prop_assert_eq!(requested.url.path(), "/cb");
             }
         }
     }

@@ -1,9 +1,10 @@
-//! Refresh tokens, which rotate on every use.
+//! Refresh tokens, which rotate: each use spends the token and issues its successor.
 
 use chrono::TimeDelta;
 
 use super::{
-    ErrorCode, OAuthError, Params, Redemption, RefreshToken, RequestedScope, Standing, resource,
+    ErrorCode, OAuthError, Params, Redemption, RefreshToken, RequestedScope, Scope, Standing,
+    resource,
 };
 use crate::{
     Timestamp,
@@ -22,10 +23,12 @@ pub struct Refresh {
     pub client_id: String,
     pub scope: RequestedScope,
     pub resource: Option<Endpoint>,
+    /// How long a spent token still works, as the settings say.
     pub grace: TimeDelta,
 }
 
 impl Refresh {
+    /// Reads the parameters of a token request whose `grant_type` is `refresh_token`.
     pub fn parse(
         params: &Params,
         base: &PublicUrl,
@@ -39,36 +42,47 @@ impl Refresh {
             grace: TimeDelta::seconds(settings.refresh_grace_seconds.into()),
         })
     }
+
+    /// The scope of the new access token, unless the request goes beyond the grant.
+    fn scope_within(&self, standing: &Standing) -> Result<Scope, OAuthError> {
+        let resource_required = false;
+        resource::confirm(self.resource, standing.consent.endpoint, resource_required)?;
+        standing.grant.scope.narrow(self.scope)
+    }
 }
 
 impl RefreshToken {
-    /// The token is spent only by a verdict of `Issue`, and keeps the time of its first use.
+    /// Decides whether this token earns new tokens. The store spends it only on a verdict of
+    /// `Issue`, and keeps the time of its first use.
     pub fn redeem(&self, standing: Standing, request: &Refresh, now: Timestamp) -> Redemption {
         if let Err(error) = standing.check(&request.client_id) {
             return Redemption::Refuse(error);
         }
-        let invalid = |why| ErrorCode::InvalidGrant.because(why);
-        // The loser of a race may have read the clock before the winner did.
-        let since_spent = self.spent_at.map(|spent_at| (now - spent_at).max(TimeDelta::zero()));
-        match since_spent.filter(|since| *since >= request.grace) {
-            Some(since) if since > RACE_WINDOW => {
-                let why =
-                    "This refresh token was replayed, so its grant has ended. Authorize again.";
-                return Redemption::Revoke(self.grant, invalid(why));
+        if let Some(spent_at) = self.spent_at {
+            // The loser of a race may have read the clock before the winner did.
+            let since_spent = (now - spent_at).max(TimeDelta::zero());
+            if since_spent >= request.grace {
+                return self.judge_reuse(since_spent);
             }
-            Some(_) => {
-                return Redemption::Refuse(invalid(
-                    "This refresh token was used. Use its successor.",
-                ));
-            }
-            None if now >= self.expires_at => {
-                return Redemption::Refuse(invalid("This refresh token expired. Authorize again."));
-            }
-            None => {}
         }
-        let scope = resource::confirm(request.resource, standing.consent.endpoint, false)
-            .and_then(|()| standing.grant.scope.narrow(request.scope));
-        scope.map_or_else(Redemption::Refuse, |scope| standing.issue(scope, now))
+        if now >= self.expires_at {
+            let why = "This refresh token expired. Authorize again.";
+            return Redemption::Refuse(ErrorCode::InvalidGrant.because(why));
+        }
+        match request.scope_within(&standing) {
+            Ok(scope) => standing.issue(scope, now),
+            Err(error) => Redemption::Refuse(error),
+        }
+    }
+
+    /// A reuse that may be a race is only refused. A later one suggests theft, and ends the grant.
+    fn judge_reuse(&self, since_spent: TimeDelta) -> Redemption {
+        if since_spent > RACE_WINDOW {
+            let why = "This refresh token was replayed, so its grant has ended. Authorize again.";
+            return Redemption::Revoke(self.grant, ErrorCode::InvalidGrant.because(why));
+        }
+        let why = "This refresh token was used. Use its successor.";
+        Redemption::Refuse(ErrorCode::InvalidGrant.because(why))
     }
 }
 
@@ -77,32 +91,44 @@ mod tests {
     use super::*;
     use crate::{access::Access, testing::*};
 
+    /// The times are in seconds.
+    #[derive(Debug)]
+    struct Case {
+        spent_at: Option<i64>,
+        now: i64,
+        grace: i64,
+        client: &'static str,
+        verdict: &'static str,
+    }
+
     #[test]
     fn a_race_is_refused_and_a_late_replay_ends_the_family() {
-        for (spent_at, now, grace, client, expected) in [
-            (None, 999, 0, "client", "issue"),
-            (None, 1000, 0, "client", "invalid_grant"),
-            (None, 0, 0, "other", "invalid_grant"),
-            (Some(10), 9, 0, "client", "invalid_grant"),
-            (Some(10), 70, 0, "client", "invalid_grant"),
-            (Some(10), 71, 0, "client", "revoke"),
-            (Some(10), 71, 0, "other", "invalid_grant"),
-            (Some(10), 14, 5, "client", "issue"),
-            (Some(10), 15, 5, "client", "invalid_grant"),
-            (Some(10), 100, 120, "client", "issue"),
-            (Some(10), 130, 120, "client", "revoke"),
+        let refuse = "invalid_grant";
+        for case in [
+            Case { spent_at: None, now: 999, grace: 0, client: "client", verdict: "issue" },
+            Case { spent_at: None, now: 1000, grace: 0, client: "client", verdict: refuse },
+            Case { spent_at: None, now: 0, grace: 0, client: "other", verdict: refuse },
+            Case { spent_at: Some(10), now: 9, grace: 0, client: "client", verdict: refuse },
+            Case { spent_at: Some(10), now: 70, grace: 0, client: "client", verdict: refuse },
+            Case { spent_at: Some(10), now: 71, grace: 0, client: "client", verdict: "revoke" },
+            Case { spent_at: Some(10), now: 71, grace: 0, client: "other", verdict: refuse },
+            Case { spent_at: Some(10), now: 14, grace: 5, client: "client", verdict: "issue" },
+            Case { spent_at: Some(10), now: 15, grace: 5, client: "client", verdict: refuse },
+            Case { spent_at: Some(10), now: 100, grace: 120, client: "client", verdict: "issue" },
+            Case { spent_at: Some(10), now: 130, grace: 120, client: "client", verdict: "revoke" },
         ] {
-            let token =
-                RefreshToken { grant: id(2), expires_at: at(1000), spent_at: spent_at.map(at) };
+            let spent_at = case.spent_at.map(at);
+            let token = RefreshToken { grant: id(2), expires_at: at(1000), spent_at };
             let request = Refresh {
                 token: Digest::of("t"),
-                client_id: client.into(),
+                client_id: case.client.into(),
                 scope: RequestedScope::parse(""),
                 resource: None,
-                grace: TimeDelta::seconds(grace),
+                grace: TimeDelta::seconds(case.grace),
             };
-            let verdict = token.redeem(standing(Endpoint::Runs, Access::Read), &request, at(now));
-            assert_eq!(verdict.word(), expected, "{spent_at:?} {now} {grace} {client}");
+            let standing = standing(Endpoint::Runs, Access::Read);
+            let verdict = token.redeem(standing, &request, at(case.now));
+            assert_eq!(verdict.label(), case.verdict, "{case:?}");
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The authorization request, from its parameters to the person's approval.
 
 use super::{
-    Approval, Client, ErrorCode, OAuthError, Params, RedirectUri, RequestedScope, WriteOffer,
-    resource,
+    Approval, Callback, Client, ErrorCode, OAuthError, Params, RedirectUri, RequestedScope,
+    WriteOffer, resource,
 };
 use crate::{
     access::{Endpoint, Person, PublicUrl},
@@ -10,7 +10,10 @@ use crate::{
     settings::Settings,
 };
 
-/// A redirect URI that belongs to the client, and the state to echo there.
+/// The length of a SHA-256 digest in unpadded base64url.
+const CHALLENGE_LENGTH: usize = 43;
+
+/// A redirect URI that belongs to the client, and the `state` parameter to echo there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReturnAddress {
     pub uri: RedirectUri,
@@ -18,31 +21,39 @@ pub struct ReturnAddress {
 }
 
 impl ReturnAddress {
+    /// The URL that takes the browser back to the client with an authorization code.
     pub fn with_code(&self, code: &str, base: &PublicUrl) -> String {
-        self.with(&[("code", code)], base)
+        self.with_answer(&[("code", code)], base)
     }
 
+    /// The URL that takes the browser back to the client with an error.
     pub fn with_error(&self, error: &OAuthError, base: &PublicUrl) -> String {
-        self.with(
-            &[("error", error.code.as_str()), ("error_description", &error.description)],
-            base,
-        )
+        let answer =
+            [("error", error.code.as_str()), ("error_description", error.description.as_str())];
+        self.with_answer(&answer, base)
     }
 
-    /// Every answer names the issuer (RFC 9207), so that a client can tell servers apart.
-    fn with(&self, pairs: &[(&str, &str)], base: &PublicUrl) -> String {
-        let state = self.state.as_deref().map(|state| ("state", state));
-        self.uri.with_query(pairs.iter().copied().chain(state).chain([("iss", base.as_str())]))
+    fn with_answer(&self, answer: &[(&str, &str)], base: &PublicUrl) -> String {
+        let mut query = answer.to_vec();
+        if let Some(state) = &self.state {
+            query.push(("state", state.as_str()));
+        }
+        // Every answer names the issuer (RFC 9207), so that a client can tell servers apart.
+        query.push(("iss", base.as_str()));
+        self.uri.with_query(query)
     }
 }
 
+/// How an invalid authorization request is answered.
 #[derive(Debug, PartialEq, Eq)]
 pub enum AuthorizeRefusal {
-    /// The client or its redirect URI cannot be trusted, so the person is told instead.
+    /// The client or its redirect URI cannot be trusted, so the person is shown the error.
     Show(OAuthError),
+    /// The browser is sent to this URL, which takes the error to the client.
     Redirect(String),
 }
 
+/// A client's valid request for access, which a person can approve on the consent page.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AuthorizationRequest {
     pub client: Client,
@@ -53,100 +64,115 @@ pub struct AuthorizationRequest {
 }
 
 impl AuthorizationRequest {
+    /// Validates the parameters of `/authorize`. `client` is the one that they name, if it exists.
     pub fn validate(
         params: &Params,
         client: Option<Client>,
         base: &PublicUrl,
     ) -> Result<Self, AuthorizeRefusal> {
         let client = Client::usable(client).map_err(AuthorizeRefusal::Show)?;
-        let uri = redirect_uri(params, &client).map_err(AuthorizeRefusal::Show)?;
-        let state = params.optional("state").ok().flatten().map(str::to_owned);
-        let return_to = ReturnAddress { uri, state };
-        match terms(params, base) {
-            Ok((endpoint, scope, challenge)) => {
+        let uri = registered_redirect_uri(params, &client).map_err(AuthorizeRefusal::Show)?;
+        // A repeated `state` is not echoed. `Terms::parse` refuses it.
+        let state = params.optional("state").unwrap_or(None);
+        let return_to = ReturnAddress { uri, state: state.map(str::to_owned) };
+        match Terms::parse(params, base) {
+            Ok(Terms { endpoint, scope, challenge }) => {
                 Ok(Self { client, return_to, endpoint, scope, challenge })
             }
             Err(error) => Err(AuthorizeRefusal::Redirect(return_to.with_error(&error, base))),
         }
     }
 
+    /// How the consent page offers write access for this request.
     pub fn write_offer(&self, settings: &Settings) -> WriteOffer {
         self.scope.write_offer(settings)
     }
 
+    /// What `person` allows by approving this request.
     pub fn approve(&self, person: &Person, write_ticked: bool, settings: &Settings) -> Approval {
+        let callback =
+            Callback { uri: self.return_to.uri.clone(), challenge: self.challenge.clone() };
         Approval {
             user: person.user().id,
             client: self.client.id.clone(),
             endpoint: self.endpoint,
             scope: self.scope.granted(self.endpoint, write_ticked, settings),
-            callback: Some(super::Callback {
-                uri: self.return_to.uri.clone(),
-                challenge: self.challenge.clone(),
-            }),
+            callback: Some(callback),
         }
     }
 }
 
-fn redirect_uri(params: &Params, client: &Client) -> Result<RedirectUri, OAuthError> {
-    let requested = match (params.optional("redirect_uri")?, client.redirect_uris.as_slice()) {
-        (None, [only]) => Some(only.clone()),
-        (text, _) => text.and_then(|text| text.to_owned().try_into().ok()),
-    };
-    let registered = |uri: &RedirectUri| client.redirect_uris.iter().any(|own| own.matches(uri));
-    requested.filter(registered).ok_or_else(|| {
+/// The request's redirect URI, if the client registered it. A client that registered only one may
+/// leave it out.
+fn registered_redirect_uri(params: &Params, client: &Client) -> Result<RedirectUri, OAuthError> {
+    let not_registered = || {
         ErrorCode::InvalidRequest.because(
             "The app's redirect_uri is not one that it registered. Remove this server from the app \
              and add it again.",
         )
-    })
+    };
+    let Some(text) = params.optional("redirect_uri")? else {
+        return match client.redirect_uris.as_slice() {
+            [only] => Ok(only.clone()),
+            _ => Err(not_registered()),
+        };
+    };
+    let requested = RedirectUri::try_from(text.to_owned()).map_err(|_| not_registered())?;
+    if !client.redirect_uris.iter().any(|registered| registered.matches(&requested)) {
+        return Err(not_registered());
+    }
+    Ok(requested)
 }
 
-fn terms(
-    params: &Params,
-    base: &PublicUrl,
-) -> Result<(Endpoint, RequestedScope, Digest), OAuthError> {
-    params.optional("state")?;
-    if params.required("response_type")? != "code" {
-        return Err(ErrorCode::UnsupportedResponseType.because("Send response_type=code."));
+/// What the client asks for. An error in this part of a request is sent back to the client.
+struct Terms {
+    endpoint: Endpoint,
+    scope: RequestedScope,
+    challenge: Digest,
+}
+
+impl Terms {
+    fn parse(params: &Params, base: &PublicUrl) -> Result<Self, OAuthError> {
+        // The state is read here only to refuse a repeated one.
+        params.optional("state")?;
+        if params.required("response_type")? != "code" {
+            return Err(ErrorCode::UnsupportedResponseType.because("Send response_type=code."));
+        }
+        let challenge = pkce_challenge(params)?;
+        let scope = params.scope()?;
+        let endpoint = resource::for_authorization(params.optional("resource")?, scope, base)?;
+        Ok(Self { endpoint, scope, challenge })
     }
+}
+
+fn pkce_challenge(params: &Params) -> Result<Digest, OAuthError> {
     let challenge = params.required("code_challenge")?;
-    let base64url = challenge.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
-    if params.optional("code_challenge_method")? != Some("S256")
-        || challenge.len() != 43
-        || !base64url
-    {
+    let method = params.optional("code_challenge_method")?;
+    let is_base64url =
+        challenge.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if method != Some("S256") || challenge.len() != CHALLENGE_LENGTH || !is_base64url {
         return Err(ErrorCode::InvalidRequest.because(
-            "PKCE is required. Send code_challenge_method=S256 and a code_challenge of 43 base64url \
-             characters.",
+            "PKCE is required. Send code_challenge_method=S256 and a code_challenge of 43 \
+             base64url characters.",
         ));
     }
-    let scope = params.scope()?;
-    let endpoint = resource::for_authorization(params.optional("resource")?, scope, base)?;
-    Ok((endpoint, scope, Digest(challenge.into())))
+    Ok(Digest(challenge.into()))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::{
-        access::{Access, Session},
-        testing::*,
+        access::Access::{self, Read, Write},
+        testing::{base, client, person, writes},
     };
 
     fn validate(query: &str) -> Result<AuthorizationRequest, AuthorizeRefusal> {
-        let registration = serde_json::json!({"redirect_uris": ["https://app.test/cb"]});
-        let client = Client::register(
-            serde_json::from_value(registration).unwrap(),
-            "c".into(),
-            &Settings::default(),
-            at(0),
-        );
         let mut params = Params::parse(query.as_bytes());
         params.or_insert("response_type", "code".into());
         params.or_insert("code_challenge", Digest::of("v").0);
         params.or_insert("code_challenge_method", "S256".into());
-        AuthorizationRequest::validate(&params, client.ok(), &base())
+        AuthorizationRequest::validate(&params, Some(client()), &base())
     }
 
     #[test]
@@ -170,28 +196,44 @@ mod tests {
 
     #[test]
     fn write_needs_the_client_the_person_and_the_settings() {
-        let session = Session::begin(id(4), id(1), at(0));
-        let person =
-            Person::from_session(session.claims(&base()), &session, user(), &base(), at(0));
-        for (scope, ticked, writes_on, access, reply) in [
-            ("", true, true, Access::Write, "mcp"),
-            ("mcp", false, true, Access::Read, "mcp"),
-            ("mcp", true, false, Access::Read, "mcp"),
-            ("mcp:read", true, true, Access::Read, "mcp:read"),
-            ("mcp:write", false, true, Access::Read, "mcp:read"),
-            (
-                "mcp:write+offline_access",
-                true,
-                true,
-                Access::Write,
-                "mcp:read mcp:write offline_access",
-            ),
+        struct Case {
+            scope: &'static str,
+            ticked: bool,
+            writes_on: bool,
+            access: Access,
+            reply: &'static str,
+        }
+        for Case { scope, ticked, writes_on, access, reply } in [
+            Case { scope: "", ticked: true, writes_on: true, access: Write, reply: "mcp" },
+            Case { scope: "mcp", ticked: false, writes_on: true, access: Read, reply: "mcp" },
+            Case { scope: "mcp", ticked: true, writes_on: false, access: Read, reply: "mcp" },
+            Case {
+                scope: "mcp:read",
+                ticked: true,
+                writes_on: true,
+                access: Read,
+                reply: "mcp:read",
+            },
+            Case {
+                scope: "mcp:write",
+                ticked: false,
+                writes_on: true,
+                access: Read,
+                reply: "mcp:read",
+            },
+            Case {
+                scope: "mcp:write+offline_access",
+                ticked: true,
+                writes_on: true,
+                access: Write,
+                reply: "mcp:read mcp:write offline_access",
+            },
         ] {
-            let request =
-                validate(&format!("scope={scope}&resource=https://gw.example.test")).unwrap();
-            let granted =
-                request.approve(person.as_ref().unwrap(), ticked, &writes(writes_on)).scope;
-            assert_eq!((granted.access, granted.to_string().as_str()), (access, reply), "{scope}");
+            let query = format!("scope={scope}&resource=https://gw.example.test");
+            let request = validate(&query).unwrap();
+            let granted = request.approve(&person(), ticked, &writes(writes_on)).scope;
+            assert_eq!(granted.access, access, "{scope}");
+            assert_eq!(granted.to_string(), reply, "{scope}");
         }
     }
 }

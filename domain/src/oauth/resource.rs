@@ -1,54 +1,67 @@
-//! Which endpoint a token is for (RFC 8707).
+//! The `resource` parameter (RFC 8707), with which a client says which endpoint a token is for.
 
 use url::Url;
 
 use super::{ErrorCode, OAuthError, RequestedScope};
 use crate::access::{Endpoint, PublicUrl};
 
-/// Takes the spellings that real clients send: a trailing slash, a query, an upper-case host, and
-/// the bare origin for `/mcp`.
+/// The endpoint that `resource` names.
+///
+/// It takes the spellings that real clients send: a trailing slash, a query, an upper-case host,
+/// and the bare origin for `/mcp`.
 pub fn parse(resource: &str, base: &PublicUrl) -> Result<Endpoint, OAuthError> {
-    let ours = |url: &Url| {
-        url.origin() == base.url().origin() && url.fragment().is_none() && url.username().is_empty()
-    };
-    let endpoint = Url::parse(resource).ok().filter(ours).and_then(|url| {
-        match url.path().trim_end_matches('/') {
-            "" => Some(Endpoint::Workbench),
-            path => Endpoint::ALL.into_iter().find(|endpoint| endpoint.path() == path),
-        }
-    });
-    endpoint.ok_or_else(|| say_what_to_send(base))
+    let url = Url::parse(resource).map_err(|_| invalid_resource(base))?;
+    let is_ours = url.origin() == base.url().origin();
+    if !is_ours || url.fragment().is_some() || !url.username().is_empty() {
+        return Err(invalid_resource(base));
+    }
+    let path = url.path().trim_end_matches('/');
+    if path.is_empty() {
+        return Ok(Endpoint::Workbench);
+    }
+    let endpoint = Endpoint::ALL.into_iter().find(|endpoint| endpoint.path() == path);
+    endpoint.ok_or_else(|| invalid_resource(base))
 }
 
+/// The endpoint that an authorization request is for. Without a `resource` it is the workbench.
 pub fn for_authorization(
     resource: Option<&str>,
     scope: RequestedScope,
     base: &PublicUrl,
 ) -> Result<Endpoint, OAuthError> {
-    match resource {
-        Some(resource) => parse(resource, base),
-        // These are the runs endpoint's scopes, so a token for `/mcp` would only fail later.
-        None if scope.named.is_some() && !scope.mcp => Err(say_what_to_send(base)),
-        None => Ok(Endpoint::Workbench),
+    if let Some(resource) = resource {
+        return parse(resource, base);
     }
+    // `mcp:read` and `mcp:write` are the runs endpoint's scopes, so a token for `/mcp` would only
+    // fail later.
+    if scope.named.is_some() && !scope.mcp {
+        return Err(invalid_resource(base));
+    }
+    Ok(Endpoint::Workbench)
 }
 
-/// A token request cannot move a grant to the other endpoint.
+/// Checks that a token request does not move a grant to the other endpoint. Unless a resource is
+/// `required`, the request may name none.
 pub fn confirm(
-    asked: Option<Endpoint>,
+    requested: Option<Endpoint>,
     granted: Endpoint,
     required: bool,
 ) -> Result<(), OAuthError> {
-    if asked.map_or(!required, |asked| asked == granted) {
-        return Ok(());
+    let confirmed = match requested {
+        Some(requested) => requested == granted,
+        None => !required,
+    };
+    if !confirmed {
+        let path = granted.path();
+        let why = format!("This grant is for {path}. Send that endpoint's URL as resource.");
+        return Err(ErrorCode::InvalidTarget.because(why));
     }
-    let why =
-        format!("This grant is for {}. Send that endpoint's URL as resource.", granted.path());
-    Err(ErrorCode::InvalidTarget.because(why))
+    Ok(())
 }
 
-fn say_what_to_send(base: &PublicUrl) -> OAuthError {
-    let [workbench, runs] = Endpoint::ALL.map(|endpoint| endpoint.resource(base));
+fn invalid_resource(base: &PublicUrl) -> OAuthError {
+    let workbench = Endpoint::Workbench.resource(base);
+    let runs = Endpoint::Runs.resource(base);
     ErrorCode::InvalidTarget.because(format!("Send resource={workbench} or resource={runs}."))
 }
 
@@ -71,8 +84,8 @@ mod tests {
             (Some("http://gw.example.test/mcp"), "", None),
             (Some("/mcp"), "", None),
         ] {
-            let found = for_authorization(resource, RequestedScope::parse(scope), &base());
-            assert_eq!(found.ok(), expected, "{resource:?} {scope}");
+            let endpoint = for_authorization(resource, RequestedScope::parse(scope), &base());
+            assert_eq!(endpoint.ok(), expected, "{resource:?} {scope}");
         }
     }
 }

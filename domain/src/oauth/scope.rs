@@ -8,85 +8,113 @@ use crate::{
     settings::Settings,
 };
 
+/// How the consent page shows its checkbox for write access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WriteOffer {
+    /// There is no checkbox, and only read access can be granted.
     No,
     Unticked,
     /// The client asked for write by name.
     Ticked,
 }
 
+/// The scopes that a client asks for.
+///
 /// Scopes that Postern does not know are passed over, as RFC 6749 3.3 allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RequestedScope {
-    /// `mcp`, which asks for as much as the user allows.
+    /// Whether `mcp` is among them, which asks for as much as the user allows.
     pub mcp: bool,
     /// The wider of `mcp:read` and `mcp:write`, if either is named.
     pub named: Option<Access>,
+    /// Whether `offline_access` is among them, which asks for a refresh token.
     pub offline: bool,
 }
 
 impl RequestedScope {
+    /// Reads a list of scopes that are separated by spaces.
     pub fn parse(text: &str) -> Self {
-        let has = |scope| text.split_ascii_whitespace().any(|word| word == scope);
-        let read = has("mcp:read").then_some(Access::Read);
-        let write = has("mcp:write").then_some(Access::Write);
-        Self { mcp: has("mcp"), named: write.or(read), offline: has("offline_access") }
+        let mut requested = Self { mcp: false, named: None, offline: false };
+        for scope in text.split_ascii_whitespace() {
+            match scope {
+                "mcp" => requested.mcp = true,
+                "mcp:read" if requested.named.is_none() => requested.named = Some(Access::Read),
+                "mcp:write" => requested.named = Some(Access::Write),
+                "offline_access" => requested.offline = true,
+                _ => {}
+            }
+        }
+        requested
     }
 
-    pub fn write_offer(self, settings: &Settings) -> super::WriteOffer {
-        use super::WriteOffer::{No, Ticked, Unticked};
+    /// How the consent page offers write access to a client that asks for these scopes.
+    pub fn write_offer(self, settings: &Settings) -> WriteOffer {
+        if !settings.writes_enabled {
+            return WriteOffer::No;
+        }
+        if self.mcp {
+            return WriteOffer::Unticked;
+        }
         match self.named {
-            _ if !settings.writes_enabled => No,
-            _ if self.mcp => Unticked,
             // Some clients cannot ask again after a 403, so the choice is offered from the start.
-            None => Unticked,
-            Some(Access::Write) => Ticked,
-            Some(Access::Read) => No,
+            None => WriteOffer::Unticked,
+            Some(Access::Write) => WriteOffer::Ticked,
+            Some(Access::Read) => WriteOffer::No,
         }
     }
 
+    /// The scope that an approval grants. A ticked checkbox counts only if it was offered.
     pub fn granted(self, endpoint: Endpoint, write_ticked: bool, settings: &Settings) -> Scope {
-        let write = write_ticked && self.write_offer(settings) != super::WriteOffer::No;
-        let by_default = self.named.is_none() && endpoint == Endpoint::Workbench;
+        let may_write = write_ticked && self.write_offer(settings) != WriteOffer::No;
+        let defaults_to_mcp = self.named.is_none() && endpoint == Endpoint::Workbench;
         Scope {
-            access: if write { Access::Write } else { Access::Read },
-            spelled_mcp: self.mcp || by_default,
+            access: if may_write { Access::Write } else { Access::Read },
+            spelled_mcp: self.mcp || defaults_to_mcp,
             offline: self.offline,
         }
     }
 }
 
+/// The scope that was granted. It displays as the `scope` string that the client is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scope {
     pub access: Access,
-    /// The client asked for `mcp`, and is told `mcp` whatever the user chose.
+    /// The client asked for `mcp`, and is answered with `mcp` whatever the user chose.
     pub spelled_mcp: bool,
+    /// The client asked for `offline_access`.
     pub offline: bool,
 }
 
 impl Scope {
-    /// A refresh may ask for less than was granted, but never for more.
+    /// The scope for a refresh, which may ask for less than was granted, but never for more.
     pub fn narrow(self, requested: RequestedScope) -> Result<Self, OAuthError> {
-        match requested.named.filter(|_| !requested.mcp) {
-            None => Ok(self),
-            Some(access) if access <= self.access => {
-                Ok(Self { access, spelled_mcp: false, ..self })
-            }
-            Some(_) => Err(ErrorCode::InvalidScope
-                .because("mcp:write was not granted. Leave scope out, or authorize again.")),
+        if requested.mcp {
+            return Ok(self);
         }
+        let Some(access) = requested.named else {
+            return Ok(self);
+        };
+        if access > self.access {
+            let why = "mcp:write was not granted. Leave scope out, or authorize again.";
+            return Err(ErrorCode::InvalidScope.because(why));
+        }
+        Ok(Self { access, spelled_mcp: false, ..self })
     }
 }
 
 impl std::fmt::Display for Scope {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self.access {
-            _ if self.spelled_mcp => "mcp",
-            Access::Read => "mcp:read",
-            Access::Write => "mcp:read mcp:write",
-        })?;
-        f.write_str(if self.offline && !self.spelled_mcp { " offline_access" } else { "" })
+        if self.spelled_mcp {
+            return f.write_str("mcp");
+        }
+        match self.access {
+            Access::Read => f.write_str("mcp:read")?,
+            Access::Write => f.write_str("mcp:read mcp:write")?,
+        }
+        if self.offline {
+            f.write_str(" offline_access")?;
+        }
+        Ok(())
     }
 }
 

@@ -10,16 +10,23 @@ use crate::{
     id::{GrantId, UserId},
 };
 
+/// What a signed access token says. The short field names are those of JWT (RFC 7519).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AccessClaims {
+    /// The issuer: Postern's public URL.
     pub iss: String,
+    /// The subject: the user for whom the client acts.
     pub sub: UserId,
-    /// One string: a token for this endpoint among others does not even parse.
+    /// The audience: the URL of the endpoint that the token is for. It is one string, so a token
+    /// that lists this endpoint among others does not even parse.
     pub aud: String,
     pub client_id: String,
     pub scope: String,
+    /// When the token was issued, in Unix seconds.
     pub iat: i64,
+    /// When the token expires, in Unix seconds.
     pub exp: i64,
+    /// The token's own id.
     pub jti: Uuid,
     pub grant: GrantId,
     #[serde(rename = "gen")]
@@ -27,6 +34,7 @@ pub struct AccessClaims {
 }
 
 impl AccessClaims {
+    /// The claims of a token that is issued now, under the grant in `standing`.
     pub fn new(
         standing: &Standing,
         scope: Scope,
@@ -49,20 +57,24 @@ impl AccessClaims {
         }
     }
 
-    /// Whether the token was issued here, for `endpoint`, and is still in date.
+    /// Checks that the token was issued here, for `endpoint`, and has not expired.
     pub fn check(
         &self,
         endpoint: Endpoint,
         base: &PublicUrl,
         now: Timestamp,
     ) -> Result<(), Denial> {
-        let sound = self.iss == base.as_str()
+        let is_valid = self.iss == base.as_str()
             && self.aud == endpoint.resource(base)
             && now.timestamp() < self.exp;
-        sound.then_some(()).ok_or(Denial::Invalid)
+        if !is_valid {
+            return Err(Denial::Invalid);
+        }
+        Ok(())
     }
 
-    /// The most that the token allows. For `mcp`, the consent decides.
+    /// The most that the token allows, or `None` if it has no MCP scope. The scope `mcp` sets no
+    /// limit of its own, so there the consent decides.
     pub fn access(&self) -> Option<Access> {
         let scope = RequestedScope::parse(&self.scope);
         if scope.mcp { Some(Access::Write) } else { scope.named }

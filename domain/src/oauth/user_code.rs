@@ -2,29 +2,32 @@
 
 use crate::secret::Digest;
 
-/// Without vowels, so that a code spells no word.
+/// The alphabet of user codes. It has no vowels, so that a code spells no word.
 const LETTERS: &[u8; 20] = b"BCDFGHJKLMNPQRSTVWXZ";
+const RANDOM_BYTES_PER_LETTER: usize = 4;
+const MAX_TYPED_CHARACTERS: usize = 16;
 
-/// What the person types. Case, spaces and hyphens do not matter.
+/// The code that a device shows and a person types, such as `WDJB-MJHT`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UserCode(String);
 
 impl UserCode {
+    /// Makes a new code of eight letters.
     pub fn from_random(bytes: [u8; 32]) -> Self {
-        let letter = |four: &[u8; 4]| {
-            char::from(LETTERS[u32::from_le_bytes(*four) as usize % LETTERS.len()])
-        };
-        Self(bytes.as_chunks().0.iter().map(letter).collect())
+        let (chunks, _) = bytes.as_chunks::<RANDOM_BYTES_PER_LETTER>();
+        let mut code = String::new();
+        for chunk in chunks {
+            let index = u32::from_le_bytes(*chunk) as usize % LETTERS.len();
+            code.push(char::from(LETTERS[index]));
+        }
+        Self(code)
     }
 
+    /// Reads a code as a person typed it. Case, spaces and hyphens do not matter.
     pub fn typed(text: &str) -> Self {
-        Self(
-            text.chars()
-                .filter(char::is_ascii_alphanumeric)
-                .take(16)
-                .collect::<String>()
-                .to_uppercase(),
-        )
+        let code: String =
+            text.chars().filter(char::is_ascii_alphanumeric).take(MAX_TYPED_CHARACTERS).collect();
+        Self(code.to_uppercase())
     }
 
     pub fn digest(&self) -> Digest {

@@ -102,8 +102,11 @@ pub async fn a_disabled_client_stays_so_when_described_again(stores: Stores) {
 }
 
 pub(super) async fn device(stores: &Stores, client: &Client) -> Device {
-    let codes = (&Secret::new(digest().0), &UserCode::typed(&digest().0));
-    let (device, _) = Device::begin(&Params::default(), client, codes, &base(), at(0)).unwrap();
+    let device_code = Secret::new(digest().0);
+    let user_code = UserCode::typed(&digest().0);
+    let (device, _) =
+        Device::begin(&Params::default(), client, &device_code, &user_code, &base(), at(0))
+            .unwrap();
     stores.grants.add_device(&device).await.unwrap();
     device
 }

@@ -6,8 +6,8 @@ use postern_domain::{
     Timestamp,
     id::{ConsentId, GrantId, UserId},
     oauth::{
-        App, Approval, Client, Code, CodeExchange, Consent, Device, Grant, Redemption, Refresh,
-        RefreshToken, Standing,
+        App, Approval, Client, Code, CodeExchange, Consent, Device, Grant, NewGrantIds, Redemption,
+        Refresh, RefreshToken, Standing,
     },
     runs::Paging,
     secret::Digest,
@@ -44,7 +44,8 @@ impl Grants {
         };
         let (earlier, used_at) =
             self.apps.values().find(same).map(|app| (app.consent.clone(), app.used_at)).unzip();
-        let (consent, grant, code) = approval.record(earlier, fresh, now);
+        let ids = NewGrantIds { consent: fresh.0, grant: fresh.1 };
+        let (consent, grant, code) = approval.record(earlier, ids, now);
         self.signed_in.insert(approval.client.clone());
         self.grants.insert(grant.id, (grant, consent.id, now));
         self.apps.insert(
