@@ -4,8 +4,8 @@ use async_trait::async_trait;
 use postern_application::{Result, Verdict, ports::AccountStore};
 use postern_domain::{
     access::{
-        AccountRefusal, Admission, ApiKey, Email, Identity, Role, Session, SignInRefusal, User,
-        UserChange, UserStatus, admit,
+        AccountRefusal, Admission, ApiKey, Email, EmailOwner, Identity, Role, Session,
+        SignInRefusal, User, UserChange, UserStatus, admit,
     },
     id::{ApiKeyId, SessionId, UserId},
     runs::Paging,
@@ -73,8 +73,9 @@ impl AccountStore for Database {
         let by_identity = find_user_by_identity(&transaction, identity).await?;
         let mut by_email = None;
         if let Some(Account { user, .. }) = find_account(&transaction, &identity.email).await? {
-            let is_linked = has_identity_at(&transaction, user.id, &identity.issuer).await?;
-            by_email = Some((user, is_linked));
+            let has_other_identity =
+                has_identity_at(&transaction, user.id, &identity.issuer).await?;
+            by_email = Some(EmailOwner { user, has_other_identity });
         }
 
         let user = match admit(identity, by_identity, by_email, allowed_domains, new_id) {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Access, ApiKey, Denial, PublicUrl, Session, SessionClaims, User};
 use crate::{
     Timestamp,
-    id::{ApiKeyId, ConsentId},
+    id::{ApiKeyId, ConsentId, SessionId},
     oauth::{AccessClaims, Standing},
     secret::Digest,
     settings::Settings,
@@ -28,25 +28,31 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// The effective scope is the token's, narrowed by the consent and by the settings.
+    /// Admits the bearer of an access token, if its grant is still valid. The caller's access is
+    /// the token's, narrowed by the consent and by the settings.
     pub fn from_access_token(
         claims: AccessClaims,
         standing: Standing,
         settings: &Settings,
     ) -> Result<Self, Denial> {
-        let same = claims.grant == standing.grant.id
+        let matches_grant = claims.grant == standing.grant.id
             && claims.generation == standing.consent.generation
             && claims.sub == standing.user.id
             && claims.client_id == standing.consent.client;
-        if !same || !standing.holds() {
+        if !matches_grant || !standing.holds() {
             return Err(Denial::Invalid);
         }
-        let access = claims.access().ok_or(Denial::NoScope)?.min(standing.consent.access);
-        let (consent, client_name) = (standing.consent.id, standing.client_name);
-        let proof = Proof::AccessToken { claims, consent, client_name };
+        let token_access = claims.access().ok_or(Denial::NoScope)?;
+        let access = token_access.min(standing.consent.access);
+        let proof = Proof::AccessToken {
+            claims,
+            consent: standing.consent.id,
+            client_name: standing.client_name,
+        };
         Self::new(standing.user, access, proof, settings)
     }
 
+    /// Admits the holder of the API key that was found by `digest`, unless the key has expired.
     pub fn from_api_key(
         digest: Digest,
         key: ApiKey,
@@ -54,11 +60,14 @@ impl Caller {
         settings: &Settings,
         now: Timestamp,
     ) -> Result<Self, Denial> {
-        key.is_live(now).then_some(()).ok_or(Denial::Invalid)?;
+        if !key.is_live(now) {
+            return Err(Denial::Invalid);
+        }
         Self::new(user, key.access, Proof::ApiKey { id: key.id, digest }, settings)
     }
 
-    /// A session token in an agent's hands passes the same guards as any other credential.
+    /// Admits an agent that holds a person's session token. It passes the same guards as any other
+    /// credential.
     pub fn from_session(person: Person, settings: &Settings) -> Result<Self, Denial> {
         Self::new(person.user, Access::Write, Proof::Session(person.claims), settings)
     }
@@ -67,7 +76,8 @@ impl Caller {
         if !user.is_active() {
             return Err(Denial::Invalid);
         }
-        Ok(Self { user, access: access.min(Access::ceiling(settings)), proof })
+        let access = access.min(Access::ceiling(settings));
+        Ok(Self { user, access, proof })
     }
 
     pub fn user(&self) -> &User {
@@ -78,6 +88,7 @@ impl Caller {
         &self.proof
     }
 
+    /// Whether the caller has at least this access.
     pub fn may(&self, access: Access) -> bool {
         self.access >= access
     }
@@ -91,6 +102,8 @@ pub struct Person {
 }
 
 impl Person {
+    /// Admits the holder of a session token, if its `claims` are those of a live `session` and the
+    /// user is active.
     pub fn from_session(
         claims: SessionClaims,
         session: &Session,
@@ -98,15 +111,19 @@ impl Person {
         base: &PublicUrl,
         now: Timestamp,
     ) -> Result<Self, Denial> {
-        let sound = claims == session.claims(base) && now < session.expires_at && user.is_active();
-        sound.then_some(Self { user, claims }).ok_or(Denial::Invalid)
+        let is_valid =
+            claims == session.claims(base) && now < session.expires_at && user.is_active();
+        if !is_valid {
+            return Err(Denial::Invalid);
+        }
+        Ok(Self { user, claims })
     }
 
     pub fn user(&self) -> &User {
         &self.user
     }
 
-    pub fn session(&self) -> crate::id::SessionId {
+    pub fn session(&self) -> SessionId {
         self.claims.sid
     }
 }
@@ -162,15 +179,16 @@ mod tests {
     #[test]
     fn a_session_ends_with_its_time_or_its_user() {
         let session = Session::begin(id(4), id(1), at(0));
-        for (seconds, status, issuer, sound) in [
+        for (seconds, status, issuer, admitted) in [
             (43_199, UserStatus::Active, base(), true),
             (43_200, UserStatus::Active, base(), false),
             (0, UserStatus::Deactivated, base(), false),
             (0, UserStatus::Active, "https://other.test".parse().unwrap(), false),
         ] {
-            let (claims, user) = (session.claims(&issuer), User { status, ..user() });
+            let claims = session.claims(&issuer);
+            let user = User { status, ..user() };
             let person = Person::from_session(claims, &session, user, &base(), at(seconds));
-            assert_eq!(person.is_ok(), sound);
+            assert_eq!(person.is_ok(), admitted);
         }
     }
 }

@@ -1,16 +1,24 @@
 //! API keys and portal sessions.
 
+use std::ops::RangeInclusive;
+
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, PublicUrl};
+use super::{Access, AccountRefusal, PublicUrl, User};
 use crate::{
     Timestamp,
     id::{ApiKeyId, SessionId, UserId},
+    text::clean_name,
 };
 
+/// What every API key starts with, so that people and secret scanners can tell what it is.
 pub const API_KEY_PREFIX: &str = "pst_";
 
+const MAX_KEY_NAME_CHARACTERS: usize = 100;
+const KEY_LIFE_DAYS: RangeInclusive<u32> = 1..=3650;
+
+/// The stored record of an API key, which does not include the key's secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ApiKey {
     pub id: ApiKeyId,
@@ -22,48 +30,52 @@ pub struct ApiKey {
     pub used_at: Option<Timestamp>,
 }
 
+/// A request for a new API key.
 #[derive(Clone, Debug)]
 pub struct KeyRequest {
     pub name: String,
     pub access: Access,
-    /// Without it the key does not expire.
+    /// How many days the key lasts, or `None` for a key that does not expire.
     pub days: Option<u32>,
 }
 
 impl ApiKey {
+    /// Validates `request`, and makes the record of a new key for `user`.
     pub fn issue(
         id: ApiKeyId,
-        user: &super::User,
+        user: &User,
         request: &KeyRequest,
         now: Timestamp,
-    ) -> Result<Self, super::AccountRefusal> {
-        use super::AccountRefusal::{Inactive, Invalid};
-        let name = crate::text::clean_name(&request.name, 100);
-        match request.days {
-            _ if !user.is_active() => Err(Inactive(user.email.clone())),
-            _ if name.is_empty() => Err(Invalid("A key needs a name.")),
-            Some(0 | 3651..) => Err(Invalid("A key lasts 1 to 3650 days.")),
-            days => {
-                let expires_at = days.map(|days| now + TimeDelta::days(days.into()));
-                Ok(Self {
-                    id,
-                    user: user.id,
-                    access: request.access,
-                    name,
-                    created_at: now,
-                    expires_at,
-                    used_at: None,
-                })
-            }
+    ) -> Result<Self, AccountRefusal> {
+        if !user.is_active() {
+            return Err(AccountRefusal::Inactive(user.email.clone()));
         }
+        let name = clean_name(&request.name, MAX_KEY_NAME_CHARACTERS);
+        if name.is_empty() {
+            return Err(AccountRefusal::Invalid("A key needs a name."));
+        }
+        if request.days.is_some_and(|days| !KEY_LIFE_DAYS.contains(&days)) {
+            return Err(AccountRefusal::Invalid("A key lasts 1 to 3650 days."));
+        }
+        Ok(Self {
+            id,
+            user: user.id,
+            access: request.access,
+            name,
+            created_at: now,
+            expires_at: request.days.map(|days| now + TimeDelta::days(days.into())),
+            used_at: None,
+        })
     }
 
+    /// Whether the key has not yet expired.
     pub fn is_live(&self, now: Timestamp) -> bool {
-        self.expires_at.is_none_or(|at| now < at)
+        self.expires_at.is_none_or(|expires_at| now < expires_at)
     }
 }
 
-/// A sign-in. Its token works only while this record exists, so signing out really ends it.
+/// A sign-in to the portal. Its token works only while this record exists, so signing out really
+/// ends it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Session {
     pub id: SessionId,
@@ -78,6 +90,7 @@ impl Session {
         Self { id, user, expires_at: now + Self::LIFE }
     }
 
+    /// The claims to sign as this session's token.
     pub fn claims(&self, base: &PublicUrl) -> SessionClaims {
         SessionClaims {
             iss: base.as_str().into(),
@@ -89,12 +102,18 @@ impl Session {
     }
 }
 
+/// What a signed session token says. The short field names are those of JWT (RFC 7519).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SessionClaims {
+    /// The issuer: Postern's public URL.
     pub iss: String,
+    /// The audience: the portal.
     pub aud: String,
+    /// The subject: the user who signed in.
     pub sub: UserId,
+    /// The session's id.
     pub sid: SessionId,
+    /// When the session expires, in Unix seconds.
     pub exp: i64,
 }
 
@@ -117,17 +136,13 @@ mod tests {
             ("CI", Some(u32::MAX), 0, None),
             (" \u{200B}", None, 0, None),
         ] {
-            let key = ApiKey::issue(
-                id(5),
-                &user(),
-                &KeyRequest { name: name.into(), access: Access::Read, days },
-                at(0),
-            );
-            let present = |key| {
+            let request = KeyRequest { name: name.into(), access: Access::Read, days };
+            let key = ApiKey::issue(id(5), &user(), &request, at(0));
+            let is_accepted = |key| {
                 Caller::from_api_key(Digest::of(""), key, user(), &writes(true), at(seconds))
                     .is_ok()
             };
-            assert_eq!(key.ok().map(present), works, "{name} {days:?} {seconds}");
+            assert_eq!(key.ok().map(is_accepted), works, "{name} {days:?} {seconds}");
         }
     }
 }

@@ -6,10 +6,13 @@ use serde::{Deserialize, Serialize};
 use super::PublicUrl;
 use crate::settings::Settings;
 
+/// One of the two MCP endpoints. An access token works on only one of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Endpoint {
+    /// Serves the integrations' tools, through the meta-tools.
     Workbench,
+    /// Serves the tools that launch and follow runs.
     Runs,
 }
 
@@ -23,16 +26,21 @@ impl Endpoint {
         }
     }
 
-    /// The RFC 8707 resource, which is also the audience of its tokens.
+    /// The endpoint's URL, which is its RFC 8707 resource and the audience of its tokens.
     pub fn resource(self, base: &PublicUrl) -> String {
         base.at(self.path())
     }
 
+    /// The URL of the document that tells a client how to get a token for this endpoint.
     pub fn metadata_url(self, base: &PublicUrl) -> String {
-        let suffix = if self == Self::Workbench { "" } else { self.path() };
+        let suffix = match self {
+            Self::Workbench => "",
+            Self::Runs => self.path(),
+        };
         base.at(&format!("/.well-known/oauth-protected-resource{suffix}"))
     }
 
+    /// The scopes that the discovery documents list for this endpoint.
     pub fn advertised_scopes(self, settings: &Settings) -> &'static [&'static str] {
         match self {
             Self::Workbench => &["mcp"],
@@ -46,6 +54,7 @@ impl Endpoint {
         self == Self::Workbench
     }
 
+    /// Whether a client must name this endpoint as `resource` when it redeems a code.
     pub fn requires_resource(self) -> bool {
         self == Self::Runs
     }
@@ -57,7 +66,7 @@ impl Endpoint {
         }
     }
 
-    /// `None` when no refresh token is issued.
+    /// How long a refresh token lasts, or `None` when none is issued.
     pub fn refresh_token_life(self, offline_access: bool) -> Option<TimeDelta> {
         match self {
             Self::Workbench => Some(TimeDelta::days(30)),
@@ -70,6 +79,7 @@ impl Endpoint {
         self == Self::Workbench && method != "initialized" && !method.starts_with("notifications/")
     }
 
+    /// Whether a 2025-era client that accepts an event stream is always answered with one.
     pub fn streams(self) -> bool {
         self == Self::Runs
     }

@@ -1,13 +1,22 @@
 //! Sign-in through an identity provider: checking its ID token, and finding the user's account.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Email, Role, SignInRefusal, User, UserStatus};
 use crate::{Timestamp, id::UserId, secret::Secret};
 
+/// How far the provider's clock may differ from ours.
 const CLOCK_SKEW_SECONDS: f64 = 60.0;
+/// An ID token lives for minutes or hours, so one that claims a year in effect never expires.
+const MAX_TOKEN_LIFE_SECONDS: f64 = 366.0 * 86_400.0;
+const SUBJECT_BYTES: RangeInclusive<usize> = 1..=255;
+/// Google's ID tokens may name their issuer without its scheme.
+const BARE_GOOGLE_ISSUER: &str = "accounts.google.com";
 
+/// An OpenID Connect provider through which people can sign in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Provider {
@@ -18,6 +27,7 @@ pub enum Provider {
 impl Provider {
     pub const GOOGLE_ISSUER: &str = "https://accounts.google.com";
 
+    /// The provider's name in a URL.
     pub fn slug(self) -> &'static str {
         match self {
             Self::Google => "google",
@@ -30,16 +40,24 @@ impl Provider {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct IdentityClaims {
+    /// The issuer: the provider's URL.
     pub iss: String,
+    /// The subject: the provider's id for the person.
     pub sub: String,
+    /// The audience: the id of the client that the token is for, or a list of such ids.
     pub aud: Value,
+    /// The authorized party: the client that asked for the token.
     pub azp: Option<String>,
+    /// When the token expires, in Unix seconds.
     pub exp: f64,
+    /// When the token becomes valid ("not before"), in Unix seconds.
     pub nbf: f64,
+    /// The random value that Postern sent, which ties the token to one attempt to sign in.
     pub nonce: Secret,
     pub email: Option<String>,
-    /// Some providers send this as a string.
+    /// A boolean, which some providers send as a string.
     pub email_verified: Value,
+    /// Google's "hosted domain": the organization that the account belongs to.
     pub hd: Option<String>,
 }
 
@@ -54,7 +72,7 @@ pub struct Identity {
 }
 
 impl IdentityClaims {
-    /// The checks of OpenID Connect Core 3.1.3.7, and a verified email.
+    /// Makes the checks of OpenID Connect Core 3.1.3.7, and requires a verified email address.
     pub fn verify(
         self,
         issuer: &str,
@@ -62,64 +80,118 @@ impl IdentityClaims {
         nonce: &Secret,
         now: Timestamp,
     ) -> Result<Identity, SignInRefusal> {
-        let google = issuer == Provider::GOOGLE_ISSUER;
-        let now = now.timestamp() as f64;
-        let audience = self.aud.as_array().map_or(std::slice::from_ref(&self.aud), Vec::as_slice);
-        let for_us = match &self.azp {
-            Some(party) => party == client_id && audience.iter().any(|aud| aud == client_id),
-            None => audience == [client_id],
-        };
-        let checks = [
-            ("issuer", self.iss == issuer || (google && self.iss == "accounts.google.com")),
-            ("audience", for_us),
-            // An ID token lives for minutes or hours; an absurd expiry is no expiry.
-            ("expiry", (-CLOCK_SKEW_SECONDS..366.0 * 86_400.0).contains(&(self.exp - now))),
-            ("start of validity", self.nbf <= now + CLOCK_SKEW_SECONDS),
-            ("nonce", self.nonce == *nonce),
-            ("subject", (1..=255).contains(&self.sub.len()) && !self.sub.contains('\0')),
-        ];
-        if let Some((check, _)) = checks.into_iter().find(|(_, passed)| !passed) {
-            return Err(SignInRefusal::BadToken(check));
+        if !self.is_from(issuer) {
+            return Err(SignInRefusal::BadToken("issuer"));
         }
-        let verified = self.email_verified == true || self.email_verified == "true";
-        let email = self.email.filter(|_| verified).and_then(|email| email.parse::<Email>().ok());
-        let email = email.ok_or(SignInRefusal::UnverifiedEmail)?;
+        if !self.is_for(client_id) {
+            return Err(SignInRefusal::BadToken("audience"));
+        }
+        self.check_times(now)?;
+        if self.nonce != *nonce {
+            return Err(SignInRefusal::BadToken("nonce"));
+        }
+        if !SUBJECT_BYTES.contains(&self.sub.len()) || self.sub.contains('\0') {
+            return Err(SignInRefusal::BadToken("subject"));
+        }
+        let email = self.verified_email().ok_or(SignInRefusal::UnverifiedEmail)?;
         // Anyone can open a Google account under a company's address; only `hd` shows membership.
-        let domain = if google { self.hd } else { Some(email.domain().to_owned()) };
+        let is_google = issuer == Provider::GOOGLE_ISSUER;
+        let domain = if is_google { self.hd } else { Some(email.domain().to_owned()) };
         Ok(Identity { issuer: issuer.into(), subject: self.sub, email, domain })
+    }
+
+    fn is_from(&self, issuer: &str) -> bool {
+        let is_google = issuer == Provider::GOOGLE_ISSUER;
+        self.iss == issuer || (is_google && self.iss == BARE_GOOGLE_ISSUER)
+    }
+
+    /// A token may have other audiences as well only if this client is its authorized party.
+    fn is_for(&self, client_id: &str) -> bool {
+        let audiences = match &self.aud {
+            Value::Array(several) => several.as_slice(),
+            single => std::slice::from_ref(single),
+        };
+        let names_client = audiences.iter().any(|audience| audience == client_id);
+        match &self.azp {
+            Some(authorized_party) => names_client && authorized_party == client_id,
+            None => names_client && audiences.len() == 1,
+        }
+    }
+
+    fn check_times(&self, now: Timestamp) -> Result<(), SignInRefusal> {
+        let now = now.timestamp() as f64;
+        let seconds_left = self.exp - now;
+        if !(-CLOCK_SKEW_SECONDS..MAX_TOKEN_LIFE_SECONDS).contains(&seconds_left) {
+            return Err(SignInRefusal::BadToken("expiry"));
+        }
+        let has_started = self.nbf <= now + CLOCK_SKEW_SECONDS;
+        if !has_started {
+            return Err(SignInRefusal::BadToken("start of validity"));
+        }
+        Ok(())
+    }
+
+    fn verified_email(&self) -> Option<Email> {
+        let is_verified = self.email_verified == true || self.email_verified == "true";
+        if !is_verified {
+            return None;
+        }
+        self.email.as_deref()?.parse().ok()
     }
 }
 
+/// The user who already has the email address of an identity that is signing in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EmailOwner {
+    pub user: User,
+    /// Whether the user is known by another identity at the same issuer.
+    pub has_other_identity: bool,
+}
+
+/// Which account an identity signs in to.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Admission {
+    /// The identity is already linked to this user.
     Known(User),
     /// The user with this email is known by this identity from now on.
     Link(User),
+    /// This new user is to be stored, and linked to the identity.
     Create(User),
     Refuse(SignInRefusal),
 }
 
-/// `by_email` says whether that user has another identity at the same issuer: an address that was
-/// handed on must not inherit the account.
+/// Decides which account `identity` signs in to, given the users found by it and by its email.
+///
+/// A new user gets `new_id`, and waits for an admin unless their domain is in `allowed_domains`.
 pub fn admit(
     identity: &Identity,
     by_identity: Option<User>,
-    by_email: Option<(User, bool)>,
+    by_email: Option<EmailOwner>,
     allowed_domains: &[String],
-    fresh_id: UserId,
+    new_id: UserId,
 ) -> Admission {
-    match (by_identity, by_email) {
-        (Some(user), _) => Admission::Known(user),
-        (None, Some((_, true))) => Admission::Refuse(SignInRefusal::EmailTaken),
-        (None, Some((user, false))) => Admission::Link(user),
-        (None, None) => {
-            let allowed = identity.domain.as_ref().is_some_and(|domain| {
-                allowed_domains.iter().any(|allowed| allowed.eq_ignore_ascii_case(domain))
-            });
-            let status = if allowed { UserStatus::Active } else { UserStatus::Pending };
-            let email = identity.email.clone();
-            Admission::Create(User { id: fresh_id, email, role: Role::Member, status })
+    if let Some(user) = by_identity {
+        return Admission::Known(user);
+    }
+    if let Some(owner) = by_email {
+        // An address that was handed on to someone else must not inherit the account.
+        if owner.has_other_identity {
+            return Admission::Refuse(SignInRefusal::EmailTaken);
         }
+        return Admission::Link(owner.user);
+    }
+    let is_allowed = identity.is_in_one_of(allowed_domains);
+    let status = if is_allowed { UserStatus::Active } else { UserStatus::Pending };
+    let email = identity.email.clone();
+    Admission::Create(User { id: new_id, email, role: Role::Member, status })
+}
+
+impl Identity {
+    fn is_in_one_of(&self, domains: &[String]) -> bool {
+        let Some(domain) = &self.domain else {
+            return false;
+        };
+        domains.iter().any(|listed| listed.eq_ignore_ascii_case(domain))
     }
 }
 
@@ -176,9 +248,10 @@ mod tests {
     #[test]
     fn a_reassigned_address_does_not_inherit_the_account() {
         let identity = verify("https://id.test", json!({})).unwrap();
-        let admit = |known, by_email| admit(&identity, known, by_email, &[], id(2));
+        let admit = |by_identity, by_email| admit(&identity, by_identity, by_email, &[], id(2));
+        let owner = |has_other_identity| Some(EmailOwner { user: user(), has_other_identity });
         assert_eq!(admit(Some(user()), None), Admission::Known(user()));
-        assert_eq!(admit(None, Some((user(), false))), Admission::Link(user()));
-        assert_eq!(admit(None, Some((user(), true))), Admission::Refuse(EmailTaken));
+        assert_eq!(admit(None, owner(false)), Admission::Link(user()));
+        assert_eq!(admit(None, owner(true)), Admission::Refuse(EmailTaken));
     }
 }

@@ -15,7 +15,7 @@ pub use admin::{Admin, UserChange};
 pub use caller::{Caller, Person, Proof};
 pub use credential::{API_KEY_PREFIX, ApiKey, KeyRequest, Session, SessionClaims};
 pub use endpoint::Endpoint;
-pub use identity::{Admission, Identity, IdentityClaims, Provider, admit};
+pub use identity::{Admission, EmailOwner, Identity, IdentityClaims, Provider, admit};
 pub use origin::Origins;
 pub use permission::{Access, Denial};
 pub use public_url::{PublicUrl, is_loopback, is_protected};

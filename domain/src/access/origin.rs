@@ -7,40 +7,48 @@ use super::PublicUrl;
 /// The gateway's own host, and the hosts of the browser clients that an operator allowed.
 #[derive(Clone, Debug)]
 pub struct Origins {
-    own: PublicUrl,
-    listed: Vec<String>,
+    public_url: PublicUrl,
+    listed_hosts: Vec<String>,
 }
 
 impl Origins {
-    /// Each of `listed` is an origin or a bare host. The error is the entry that is neither.
-    pub fn new(own: PublicUrl, listed: &[String]) -> Result<Self, String> {
-        let host = |entry: &String| {
+    /// Reads the operator's list, in which each entry is an origin or a bare host. The error is the
+    /// first entry that is neither.
+    pub fn new(public_url: PublicUrl, listed: &[String]) -> Result<Self, String> {
+        let mut listed_hosts = Vec::new();
+        for entry in listed {
             let host = host_of(entry).or_else(|| host_of(&format!("https://{entry}")));
-            host.filter(|host| !host.contains('*')).ok_or_else(|| entry.clone())
-        };
-        Ok(Self { own, listed: listed.iter().map(host).collect::<Result<_, _>>()? })
+            match host {
+                Some(host) if !host.contains('*') => listed_hosts.push(host),
+                _ => return Err(entry.clone()),
+            }
+        }
+        Ok(Self { public_url, listed_hosts })
     }
 
+    /// Whether the operator listed the host of `origin`.
     pub fn is_listed(&self, origin: &str) -> bool {
-        host_of(origin).is_some_and(|host| self.listed.contains(&host))
+        host_of(origin).is_some_and(|host| self.listed_hosts.contains(&host))
     }
 
-    /// The check of the MCP endpoints. The `Host` header has no say: DNS rebinding forges it.
+    /// Whether a page at `origin` may call the MCP endpoints. The request's `Host` header has no
+    /// say in this, since DNS rebinding forges it.
     pub fn admits(&self, origin: &str) -> bool {
-        self.is_listed(origin) || host_of(origin).as_deref() == self.own.url().host_str()
+        self.is_listed(origin) || host_of(origin).as_deref() == self.public_url.url().host_str()
     }
 
     /// Whether a form came from one of our pages, by the browser's `Sec-Fetch-Site` and `Origin`.
     pub fn is_own_form(&self, fetch_site: Option<&str>, origin: Option<&str>) -> bool {
         match fetch_site {
             Some(site) => site == "same-origin",
-            None => origin.is_none_or(|origin| origin == self.own.as_str()),
+            None => origin.is_none_or(|origin| origin == self.public_url.as_str()),
         }
     }
 }
 
 fn host_of(origin: &str) -> Option<String> {
-    Url::parse(origin).ok()?.host_str().map(str::to_owned)
+    let url = Url::parse(origin).ok()?;
+    url.host_str().map(str::to_owned)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::settings::Settings;
 
-/// Write carries read with it.
+/// What an agent may do. Write access includes read access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Access {
@@ -19,12 +19,13 @@ impl Access {
     }
 }
 
+/// Why a request was not authenticated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Denial {
     /// No credential was presented.
     Missing,
-    /// It is forged, expired, meant for something else, or withdrawn.
+    /// The credential is forged, expired, meant for something else, or withdrawn.
     Invalid,
-    /// It is sound, but holds no MCP scope.
+    /// The credential is valid, but holds no MCP scope.
     NoScope,
 }

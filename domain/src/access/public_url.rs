@@ -19,6 +19,7 @@ impl PublicUrl {
         &self.url
     }
 
+    /// The absolute URL of `path`, which starts with a slash.
     pub fn at(&self, path: &str) -> String {
         format!("{}{path}", self.origin)
     }
@@ -44,6 +45,7 @@ impl std::str::FromStr for PublicUrl {
     }
 }
 
+/// Whether the host of `url` is `localhost` or a loopback address.
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
@@ -53,7 +55,8 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// Whether what is sent to `url` is safe from the network.
+/// Whether what is sent to `url` is safe from the network: it is encrypted, or stays on the
+/// machine.
 pub fn is_protected(url: &Url) -> bool {
     url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }

@@ -1,8 +1,13 @@
-//! Who may sign in, by password or through an identity provider.
+//! Who may sign in to the portal, with what password, and where they go next.
+
+use std::ops::RangeInclusive;
 
 use super::{User, UserStatus};
 use crate::secret::Secret;
 
+const PASSWORD_CHARACTERS: RangeInclusive<usize> = 12..=1024;
+
+/// Why a sign-in failed, in words for the person who tried it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SignInRefusal {
     #[error("That email and password do not match.")]
@@ -11,6 +16,7 @@ pub enum SignInRefusal {
     StaleAttempt,
     #[error("Your identity provider did not complete the sign-in. Start again.")]
     Declined,
+    /// The ID token failed the check of this name.
     #[error("Your identity provider's answer failed a check ({0}). Tell your admin.")]
     BadToken(&'static str),
     #[error("Your identity provider has not verified your email address. Verify it there first.")]
@@ -24,6 +30,7 @@ pub enum SignInRefusal {
 }
 
 impl User {
+    /// Refuses a user who is not active.
     pub fn may_sign_in(&self) -> Result<(), SignInRefusal> {
         match self.status {
             UserStatus::Active => Ok(()),
@@ -33,17 +40,21 @@ impl User {
     }
 }
 
+/// Checks that a new password is of an allowed length.
 pub fn check_password(password: &Secret) -> Result<(), &'static str> {
-    let fits = (12..=1024).contains(&password.expose().chars().count());
-    fits.then_some(()).ok_or("A password needs 12 to 1,024 characters.")
+    let length = password.expose().chars().count();
+    if !PASSWORD_CHARACTERS.contains(&length) {
+        return Err("A password needs 12 to 1,024 characters.");
+    }
+    Ok(())
 }
 
-/// Where to go after signing in: a path on this server, or else the home page.
+/// Where to go after signing in: `next` if it is a path on this server, or else the home page.
 pub fn local_path(next: &str) -> &str {
-    let local = next.starts_with('/')
-        && !next[1..].starts_with(['/', '\\'])
-        && next.bytes().all(|byte| byte.is_ascii_graphic());
-    if local { next } else { "/" }
+    // A browser reads `//host` and `/\host` as another server.
+    let names_host = next.starts_with("//") || next.starts_with("/\\");
+    let is_printable = next.bytes().all(|byte| byte.is_ascii_graphic());
+    if next.starts_with('/') && !names_host && is_printable { next } else { "/" }
 }
 
 #[cfg(test)]

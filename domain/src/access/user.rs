@@ -1,9 +1,13 @@
-//! People.
+//! Users and their email addresses.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{id::UserId, text::is_invisible};
 
+/// The longest address that SMTP can carry.
+const MAX_EMAIL_BYTES: usize = 254;
+
+/// A person's account.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct User {
     pub id: UserId,
@@ -21,7 +25,8 @@ impl User {
         self.status == UserStatus::Active
     }
 
-    /// Adding someone a second time approves them, and never demotes them.
+    /// The user to store when this one is added and `earlier` has the same email address. Adding
+    /// someone a second time approves them, and never demotes them.
     pub fn enrolled_over(self, earlier: Option<Self>) -> Self {
         match earlier {
             Some(earlier) => Self { id: earlier.id, role: self.role.max(earlier.role), ..self },
@@ -30,6 +35,7 @@ impl User {
     }
 }
 
+/// What a user may administer. The order matters: an admin ranks above a member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -37,15 +43,17 @@ pub enum Role {
     Admin,
 }
 
+/// Whether an account can be used. Only an active one can.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum UserStatus {
-    /// Signed in through a provider, and waits for an admin.
+    /// The user has signed in through a provider, and waits for an admin's approval.
     Pending,
     Active,
     Deactivated,
 }
 
+/// Why a change to an account or its API keys is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum AccountRefusal {
     #[error("There is no user {0}. Add one with `postern user add {0}`.")]
@@ -60,7 +68,7 @@ pub enum AccountRefusal {
     Invalid(&'static str),
 }
 
-/// An address in lower case.
+/// An email address, with its ASCII letters in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Email(String);
@@ -70,6 +78,7 @@ impl Email {
         &self.0
     }
 
+    /// The part after the `@`.
     pub fn domain(&self) -> &str {
         self.0.split_once('@').map_or("", |(_, domain)| domain)
     }
@@ -81,16 +90,26 @@ impl std::str::FromStr for Email {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         // Full case folding would turn look-alikes, such as the Kelvin sign, into someone else.
         let text = text.trim().to_ascii_lowercase();
-        let shaped = text.split_once('@').is_some_and(|(local, domain)| {
-            !local.is_empty() && !domain.is_empty() && !domain.contains('@')
-        });
-        let odd = |c: char| c.is_whitespace() || is_invisible(c) || "<>,;".contains(c);
-        if shaped && text.len() <= 254 && !text.contains(odd) {
-            Ok(Self(text))
-        } else {
-            Err("expected one email address, such as ada@example.com")
+        if !has_one_inner_at_sign(&text)
+            || text.len() > MAX_EMAIL_BYTES
+            || text.contains(is_forbidden_in_email)
+        {
+            return Err("expected one email address, such as ada@example.com");
         }
+        Ok(Self(text))
     }
+}
+
+fn has_one_inner_at_sign(text: &str) -> bool {
+    let Some((local, domain)) = text.split_once('@') else {
+        return false;
+    };
+    !local.is_empty() && !domain.is_empty() && !domain.contains('@')
+}
+
+/// Whether `c` is hidden, or belongs to a display name or a list of addresses.
+fn is_forbidden_in_email(c: char) -> bool {
+    c.is_whitespace() || is_invisible(c) || "<>,;".contains(c)
 }
 
 impl TryFrom<String> for Email {

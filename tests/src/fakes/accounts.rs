@@ -4,8 +4,8 @@ use async_trait::async_trait;
 use postern_application::{Result, Verdict, ports::AccountStore};
 use postern_domain::{
     access::{
-        AccountRefusal, Admission, ApiKey, Email, Identity, Session, SignInRefusal, User,
-        UserChange, UserStatus, admit,
+        AccountRefusal, Admission, ApiKey, Email, EmailOwner, Identity, Session, SignInRefusal,
+        User, UserChange, UserStatus, admit,
     },
     id::{ApiKeyId, SessionId, UserId},
     runs::Paging,
@@ -69,7 +69,9 @@ impl AccountStore for MemoryStore {
         let here = |user: &User| {
             all.identities.iter().any(|((issuer, _), id)| *id == user.id && *issuer == name.0)
         };
-        let namesake = all.named(&identity.email).map(|user| (user.clone(), here(&user)));
+        let namesake = all
+            .named(&identity.email)
+            .map(|user| EmailOwner { has_other_identity: here(&user), user });
         Ok(match admit(identity, known, namesake, domains, fresh) {
             Admission::Refuse(refusal) => Err(refusal),
             Admission::Known(user) | Admission::Link(user) | Admission::Create(user) => {
