@@ -4,17 +4,33 @@ use std::{net::IpAddr, time::Duration};
 
 use crate::{access::Email, id::UserId, settings::Settings};
 
-pub const REQUEST_BODY_BYTES: usize = 4 << 20;
-pub const UPSTREAM_REPLY_BYTES: usize = 16 << 20;
+const MIB: usize = 1024 * 1024;
 
-/// The longest wait without a word, since clients give up on a reply that sends nothing for a minute.
+/// The size of the largest request body that Postern reads.
+pub const REQUEST_BODY_BYTES: usize = 4 * MIB;
+/// The size of the largest reply that Postern reads from an upstream.
+pub const UPSTREAM_REPLY_BYTES: usize = 16 * MIB;
+
+/// The longest that a call waits without sending anything, since clients give up on a reply that
+/// is silent for a minute.
 pub const SILENT_SECONDS: u32 = 50;
 
 const MINUTE: Duration = Duration::from_secs(60);
+/// The window in which guesses of a password or of a device's user code are counted.
+const GUESSING_WINDOW: Duration = Duration::from_secs(5 * 60);
+
+const MAX_CONNECT_LINKS: u32 = 30;
+const MAX_PASSWORD_ATTEMPTS_PER_ADDRESS: u32 = 10;
+const MAX_PASSWORD_ATTEMPTS_PER_EMAIL: u32 = 50;
+const MAX_DEVICE_GUESSES: u32 = 10;
+
+/// The bits of an IPv6 address that name its /64 network.
+const IPV6_NETWORK_MASK: u128 = u128::MAX << 64;
 
 /// How often one thing may happen in a window that opens with its first occurrence.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RateLimit {
+    /// Names the counter. Occurrences with the same key are counted together.
     pub key: String,
     pub max: u32,
     pub window: Duration,
@@ -27,6 +43,7 @@ pub struct Tally {
     pub resets_in: Duration,
 }
 
+/// The refusal of something that went over its rate limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("Too many requests. Try again in {retry_after_seconds} seconds.")]
 pub struct Throttled {
@@ -34,14 +51,17 @@ pub struct Throttled {
 }
 
 impl RateLimit {
+    /// Limits all HTTP requests from one address. `None` if the settings turn the limit off.
     pub fn requests(settings: &Settings, address: IpAddr) -> Option<Self> {
         Self::per_address("requests", settings.requests_per_minute, address)
     }
 
+    /// Limits client registrations from one address. `None` if the settings turn the limit off.
     pub fn registrations(settings: &Settings, address: IpAddr) -> Option<Self> {
         Self::per_address("registrations", settings.registrations_per_minute, address)
     }
 
+    /// Limits the launches and cancellations of runs by one user's agents.
     pub fn run_writes(settings: &Settings, user: UserId) -> Self {
         Self {
             key: format!("run-writes:{user}"),
@@ -50,6 +70,7 @@ impl RateLimit {
         }
     }
 
+    /// Limits one user's calls of integrations' write tools.
     pub fn tool_writes(settings: &Settings, user: UserId) -> Self {
         Self {
             key: format!("tool-writes:{user}"),
@@ -58,33 +79,46 @@ impl RateLimit {
         }
     }
 
+    /// Limits the links that one user asks for to connect an upstream account.
     pub fn connect_links(user: UserId) -> Self {
-        Self { key: format!("connect:{user}"), max: 30, window: MINUTE }
+        Self { key: format!("connect:{user}"), max: MAX_CONNECT_LINKS, window: MINUTE }
     }
 
-    /// The tight limit is per address, so that one stranger cannot lock a person out. The loose one
-    /// bounds guessing from many addresses.
+    /// Limits the attempts to sign in as `email`. The tight limit is per address, so that one
+    /// stranger cannot lock a person out. The loose one bounds guessing from many addresses.
     pub fn password_attempts(email: &Email, address: IpAddr) -> [Self; 2] {
-        let window = 5 * MINUTE;
-        [
-            Self { key: format!("password:{email}:{}", network(address)), max: 10, window },
-            Self { key: format!("password:{email}"), max: 50, window },
-        ]
+        let from_this_address = Self {
+            key: format!("password:{email}:{}", network(address)),
+            max: MAX_PASSWORD_ATTEMPTS_PER_ADDRESS,
+            window: GUESSING_WINDOW,
+        };
+        let from_anywhere = Self {
+            key: format!("password:{email}"),
+            max: MAX_PASSWORD_ATTEMPTS_PER_EMAIL,
+            window: GUESSING_WINDOW,
+        };
+        [from_this_address, from_anywhere]
     }
 
-    /// Anonymous requests that store a row or make Postern fetch a document are held like registrations.
+    /// Limits anonymous requests that store a row or make Postern fetch a document, at the same
+    /// rate as registrations.
     pub fn introductions(settings: &Settings, address: IpAddr) -> Option<Self> {
         Self::per_address("introductions", settings.registrations_per_minute, address)
     }
 
+    /// Limits the user codes of the device flow that one user may try.
     pub fn device_guesses(user: UserId) -> Self {
-        Self { key: format!("device:{user}"), max: 10, window: 5 * MINUTE }
+        Self { key: format!("device:{user}"), max: MAX_DEVICE_GUESSES, window: GUESSING_WINDOW }
     }
 
     fn per_address(kind: &str, max: u32, address: IpAddr) -> Option<Self> {
-        (max > 0).then(|| Self { key: format!("{kind}:{}", network(address)), max, window: MINUTE })
+        if max == 0 {
+            return None;
+        }
+        Some(Self { key: format!("{kind}:{}", network(address)), max, window: MINUTE })
     }
 
+    /// Refuses the occurrence that `tally` has just counted, if it is over this limit.
     pub fn judge(&self, tally: Tally) -> Result<(), Throttled> {
         if tally.count <= u64::from(self.max) {
             return Ok(());
@@ -93,10 +127,11 @@ impl RateLimit {
     }
 }
 
-/// One IPv6 subscriber holds a whole /64, so it counts as one address.
+/// The address under which a client is counted. One IPv6 subscriber holds a whole /64, so that
+/// counts as one address.
 fn network(address: IpAddr) -> IpAddr {
     match address.to_canonical() {
-        IpAddr::V6(v6) => IpAddr::V6((v6.to_bits() >> 64 << 64).into()),
+        IpAddr::V6(v6) => IpAddr::V6((v6.to_bits() & IPV6_NETWORK_MASK).into()),
         v4 => v4,
     }
 }

@@ -1,6 +1,7 @@
 //! An HTTP request that Postern makes, and its reply, as values.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -9,9 +10,15 @@ use crate::{
     tools::{Image, UpstreamReply},
 };
 
+/// The media type of JSON.
 pub const JSON: &str = "application/json";
+/// The media type of a URL-encoded form.
 pub const FORM: &str = "application/x-www-form-urlencoded";
 
+/// How many layers of percent-encoding are taken off a path in the search for `..`.
+const DECODING_ROUNDS: usize = 3;
+
+/// A request for an adapter to send. Any header may hold a credential, so all values are secrets.
 #[derive(Clone)]
 pub struct WebRequest {
     pub method: String,
@@ -25,94 +32,136 @@ impl WebRequest {
         Self { method: method.into(), url, headers: Vec::new(), body: Vec::new() }
     }
 
-    /// Replaces any header of this name.
+    /// Sets a header, in place of any other of this name.
     pub fn with(mut self, name: &str, value: &str) -> Self {
         self.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
         self.headers.push((name.into(), Secret::new(value)));
         self
     }
 
-    pub fn with_all(self, headers: &[(String, Secret)]) -> Self {
-        headers.iter().fold(self, |request, (name, value)| request.with(name, value.expose()))
+    /// Sets each of `headers`, as [`Self::with`] does.
+    pub fn with_all(mut self, headers: &[(String, Secret)]) -> Self {
+        for (name, value) in headers {
+            self = self.with(name, value.expose());
+        }
+        self
     }
 
-    pub fn sending(self, media_type: &str, body: String) -> Self {
-        Self { body: body.into(), ..self.with("content-type", media_type) }
+    /// Sets the body and its `Content-Type`.
+    pub fn sending(mut self, media_type: &str, body: String) -> Self {
+        self.body = body.into_bytes();
+        self.with("content-type", media_type)
     }
 }
 
+/// A reply that has been read in full.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WebReply {
     pub status: u16,
-    /// With their names in lower case.
+    /// The headers, with their names in lower case.
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
 }
 
 impl WebReply {
+    /// The value of the first header with this lower-case name, or `""` if there is none.
     pub fn header(&self, name: &str) -> &str {
-        self.headers.iter().find(|(found, _)| found == name).map_or("", |(_, value)| value)
+        match self.headers.iter().find(|(key, _)| key == name) {
+            Some((_, value)) => value.as_str(),
+            None => "",
+        }
     }
 
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
 
-    /// Null unless the body is JSON.
+    pub(crate) fn is_redirect(&self) -> bool {
+        (300..400).contains(&self.status)
+    }
+
+    /// The body as JSON, or null if it is not JSON.
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap_or_default()
     }
 
+    /// Turns a REST API's reply into the result of a tool call.
     pub fn into_result(self) -> UpstreamReply {
-        let (status, text) = (self.status, str::from_utf8(&self.body));
-        let mime_type =
-            self.header("content-type").split(';').next().unwrap_or_default().trim().to_owned();
-        let say = |text: String| UpstreamReply {
-            texts: vec![text],
-            is_error: !self.is_success(),
-            ..UpstreamReply::default()
-        };
+        let status = self.status;
+        if self.is_redirect() {
+            let location = self.header("location");
+            return self.text_result(format!(
+                "HTTP {status}: a redirect that Postern does not follow, to {location}"
+            ));
+        }
+        let text = str::from_utf8(&self.body);
+        if !self.is_success() {
+            return self.text_result(format!("HTTP {status}: {}", text.unwrap_or_default()));
+        }
         match text {
-            _ if (300..400).contains(&status) => say(format!(
-                "HTTP {status}: a redirect that Postern does not follow, to {}",
-                self.header("location")
-            )),
-            _ if !self.is_success() => say(format!("HTTP {status}: {}", text.unwrap_or_default())),
             Ok("") => UpstreamReply {
                 structured: Some(json!({"status": status})),
                 ..UpstreamReply::default()
             },
-            Ok(text) => say(text.into()),
-            Err(_) if mime_type.starts_with("image/") => UpstreamReply {
-                images: vec![Image { base64: BASE64_STANDARD.encode(&self.body), mime_type }],
-                ..UpstreamReply::default()
-            },
-            Err(_) => say(format!(
-                "[{} bytes of binary content, which Postern does not relay.]",
-                self.body.len()
-            )),
+            Ok(text) => self.text_result(text.into()),
+            Err(_) => self.binary_result(),
         }
+    }
+
+    fn text_result(&self, text: String) -> UpstreamReply {
+        UpstreamReply {
+            texts: vec![text],
+            is_error: !self.is_success(),
+            ..UpstreamReply::default()
+        }
+    }
+
+    /// An image is relayed. Any other binary body is only described.
+    fn binary_result(&self) -> UpstreamReply {
+        let mime_type = self.media_type();
+        if !mime_type.starts_with("image/") {
+            let size = self.body.len();
+            return self.text_result(format!(
+                "[{size} bytes of binary content, which Postern does not relay.]"
+            ));
+        }
+        let image =
+            Image { base64: BASE64_STANDARD.encode(&self.body), mime_type: mime_type.to_owned() };
+        UpstreamReply { images: vec![image], ..UpstreamReply::default() }
+    }
+
+    /// The `Content-Type`, without parameters such as `charset`.
+    fn media_type(&self) -> &str {
+        without_parameters(self.header("content-type"))
     }
 }
 
+/// Whether a header with this name and value is safe to send.
 pub(crate) fn is_header(name: &str, value: &str) -> bool {
-    let token = |b: u8| b.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&b);
-    !name.is_empty() && name.bytes().all(token) && !value.contains(char::is_control)
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    !name.is_empty() && name.bytes().all(is_token) && !value.contains(char::is_control)
 }
 
-/// Whether a server might read part of this path as its parent, however often it decodes it.
+/// Whether a server might read a segment of this path as `.` or `..`, even one that decodes the
+/// path more than once. This is the guard against path traversal.
 pub(crate) fn climbs(path: &str) -> bool {
-    let decode =
-        |text: String| percent_encoding::percent_decode_str(&text).decode_utf8_lossy().into_owned();
-    let plain = decode(decode(decode(path.into())));
-    plain
-        .split(['/', '\\'])
-        .any(|part| matches!(part.split(';').next().map(str::trim), Some("." | "..")))
+    let mut decoded = path.to_owned();
+    for _ in 0..DECODING_ROUNDS {
+        decoded = percent_decode_str(&decoded).decode_utf8_lossy().into_owned();
+    }
+    // Some servers take a backslash for a slash, and some read `..;x` as `..`.
+    decoded.split(['/', '\\']).any(|segment| matches!(without_parameters(segment), "." | ".."))
 }
 
-/// `path` below `base`. It cannot change the host, since only the path is set.
+/// What stands before the first `;`, trimmed.
+fn without_parameters(text: &str) -> &str {
+    text.split(';').next().unwrap_or_default().trim()
+}
+
+/// Appends `path` to the path of `base`. It cannot change the host, since only the path is set.
 pub(crate) fn below(base: &Url, path: &str) -> Url {
+    let base_path = base.path().trim_end_matches('/');
     let mut url = base.clone();
-    url.set_path(&format!("{}{path}", base.path().trim_end_matches('/')));
+    url.set_path(&format!("{base_path}{path}"));
     url
 }
