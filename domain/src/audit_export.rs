@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::audit::AuditEntry;
 
+/// The columns of a CSV export, named as the members of a serialized entry.
 const COLUMNS: [&str; 12] = [
     "at",
     "actor",
@@ -20,6 +21,12 @@ const COLUMNS: [&str; 12] = [
     "workRequest",
 ];
 
+/// A spreadsheet runs a cell that starts with one of these as a formula.
+const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+/// A spreadsheet may start a new cell after one of these, depending on its locale.
+const CELL_SEPARATORS: [char; 4] = [';', '\t', '\r', '\n'];
+
+/// A file format in which the audit log can be exported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Export {
@@ -28,46 +35,59 @@ pub enum Export {
 }
 
 impl Export {
+    /// What the file starts with, before its first entry.
     pub fn header(self) -> String {
-        if self == Self::Csv { record(COLUMNS.map(Into::into)) } else { String::new() }
+        match self {
+            Self::Jsonl => String::new(),
+            Self::Csv => csv_record(COLUMNS.map(String::from)),
+        }
     }
 
+    /// One entry, with its line ending.
     pub fn line(self, entry: &AuditEntry) -> String {
         let entry = json!(entry);
         match self {
             Self::Jsonl => format!("{entry}\n"),
-            Self::Csv => record(COLUMNS.map(|column| match &entry[column] {
-                Value::Null => String::new(),
-                Value::String(text) => inert(text),
-                other => other.to_string(),
-            })),
+            Self::Csv => csv_record(COLUMNS.map(|column| csv_cell(&entry[column]))),
         }
     }
 }
 
-/// A spreadsheet runs a cell that starts like a formula. Where its locale splits on `;`, so does
-/// what follows a `;`.
-fn inert(text: &str) -> String {
-    let guard = |part: &str| {
-        let formula = part
-            .trim_start_matches(|c: char| c.is_whitespace() || c == '"')
-            .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-        format!("{}{part}", if formula { "'" } else { "" })
-    };
-    text.split_inclusive([';', '\t', '\r', '\n']).map(guard).collect()
+fn csv_cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => escape_formulas(text),
+        other => other.to_string(),
+    }
 }
 
-fn record(cells: [String; 12]) -> String {
+/// Puts a `'` before each part of `text` that a spreadsheet could run as a formula.
+fn escape_formulas(text: &str) -> String {
+    let mut escaped = String::new();
+    for part in text.split_inclusive(CELL_SEPARATORS) {
+        let content = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
+        if content.starts_with(FORMULA_STARTS) {
+            escaped.push('\'');
+        }
+        escaped.push_str(part);
+    }
+    escaped
+}
+
+fn csv_record(cells: [String; COLUMNS.len()]) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
     // Writing to memory cannot fail.
     let _ = writer.write_record(cells);
-    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into()
+    let bytes = writer.into_inner().unwrap_or_default();
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::testing::at;
+
+    const CLIENT_NAME_COLUMN: usize = 7;
 
     #[test]
     fn a_name_stays_one_cell_of_text() {
@@ -82,14 +102,12 @@ mod tests {
             let entry =
                 AuditEntry { client_name: Some(name.into()), ..AuditEntry::new(None, "x", at(0)) };
             let file = Export::Csv.header() + &Export::Csv.line(&entry);
-            assert_eq!(
-                &csv::Reader::from_reader(file.as_bytes()).records().next().unwrap().unwrap()[7],
-                cell
-            );
-            assert_eq!(
-                serde_json::from_str::<AuditEntry>(&Export::Jsonl.line(&entry)).unwrap(),
-                entry
-            );
+            let mut reader = csv::Reader::from_reader(file.as_bytes());
+            let record = reader.records().next().unwrap().unwrap();
+            assert_eq!(&record[CLIENT_NAME_COLUMN], cell);
+
+            let json_line = Export::Jsonl.line(&entry);
+            assert_eq!(serde_json::from_str::<AuditEntry>(&json_line).unwrap(), entry);
         }
     }
 }

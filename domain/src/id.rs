@@ -2,11 +2,14 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
+// These types have no doc comments, since `JsonSchema` would copy them into the tools' schemas.
 macro_rules! ids {
     ($($name:ident),* $(,)?) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, JsonSchema)]
         pub struct $name(pub Uuid);
 
         impl From<Uuid> for $name {
@@ -37,8 +40,11 @@ ids!(
     WorkRequestId
 );
 
-/// The id of something that is known by its name, so that it is the same after every `apply`.
+/// Derives an id from a name, so that what is known by its name has the same id after every
+/// `apply`.
 pub(crate) fn derived<T: From<Uuid>>(kind: &str, name: &str) -> T {
-    let hash = <sha2::Sha256 as sha2::Digest>::digest(format!("{kind}:{name}"));
-    uuid::Builder::from_random_bytes(std::array::from_fn(|index| hash[index])).into_uuid().into()
+    let hash = Sha256::digest(format!("{kind}:{name}"));
+    let leading_bytes: uuid::Bytes = std::array::from_fn(|index| hash[index]);
+    let uuid = uuid::Builder::from_random_bytes(leading_bytes).into_uuid();
+    T::from(uuid)
 }

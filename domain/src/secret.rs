@@ -6,6 +6,10 @@ use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 use subtle::ConstantTimeEq;
 
+/// Shorter secrets, such as `1` or `debug`, are not redacted: they hide nothing, and replacing them
+/// would shred the text.
+const MIN_REDACTED_BYTES: usize = 8;
+
 /// Text that must not reach a log or an error. It has no `Display`, and `Debug` hides it.
 #[derive(Clone, Default, Deserialize)]
 #[serde(transparent)]
@@ -16,23 +20,24 @@ impl Secret {
         Self(text.into())
     }
 
-    /// A fresh secret. The prefix lets people and secret scanners tell what it is.
+    /// Makes a new secret of random bytes. The prefix lets people and secret scanners tell what it
+    /// is.
     pub fn from_random(prefix: &str, bytes: &[u8]) -> Self {
         Self(format!("{prefix}{}", URL_SAFE_NO_PAD.encode(bytes)))
     }
 
+    /// The secret's text, which the caller must keep out of logs and errors.
     pub fn expose(&self) -> &str {
         &self.0
     }
 
-    /// The credential of `Bearer <token>` may be echoed without its scheme.
+    /// The forms in which an upstream might echo this secret. The token of `Bearer <token>` may
+    /// come back without its scheme.
     pub fn spellings(&self) -> Vec<Self> {
-        self.0
-            .split_once(' ')
-            .map(|(_, token)| Self::new(token))
-            .into_iter()
-            .chain([self.clone()])
-            .collect()
+        match self.0.split_once(' ') {
+            Some((_scheme, token)) => vec![Self::new(token), self.clone()],
+            None => vec![self.clone()],
+        }
     }
 
     pub fn digest(&self) -> Digest {
@@ -40,11 +45,13 @@ impl Secret {
     }
 }
 
-/// For a field of something that is encrypted as soon as it is serialized.
+/// Serializes a secret in the clear. It is for `serialize_with` on a field of something that is
+/// encrypted as soon as it is serialized.
 pub fn exposed<S: serde::Serializer>(secret: &Secret, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(secret.expose())
 }
 
+/// Compares in constant time, so that timing does not show how much of a guess was right.
 impl PartialEq for Secret {
     fn eq(&self, other: &Self) -> bool {
         self.0.as_bytes().ct_eq(other.0.as_bytes()).into()
@@ -64,7 +71,7 @@ impl std::fmt::Debug for Secret {
 pub struct Digest(pub String);
 
 impl Digest {
-    /// The order of keys makes no difference.
+    /// The digest of a JSON value, to which the order of keys makes no difference.
     pub fn of_json(mut value: Value) -> Self {
         value.sort_all_objects();
         Self::of(value.to_string())
@@ -75,12 +82,17 @@ impl Digest {
     }
 }
 
-/// Replaces each of `secrets` in text that came from outside. Short values such as `1` or `debug`
-/// are left: they hide nothing, and replacing them would shred the text.
+/// Replaces each of `secrets`, except very short ones, in text that came from outside.
 pub fn redact(text: &str, secrets: &[Secret]) -> String {
-    let mut long: Vec<_> = secrets.iter().map(Secret::expose).filter(|s| s.len() >= 8).collect();
+    let exposed = secrets.iter().map(Secret::expose);
+    let mut long: Vec<_> = exposed.filter(|secret| secret.len() >= MIN_REDACTED_BYTES).collect();
+    // The longest goes first, so that a secret which contains another is replaced whole.
     long.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    long.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+    let mut redacted = text.to_owned();
+    for secret in long {
+        redacted = redacted.replace(secret, "[redacted]");
+    }
+    redacted
 }
 
 #[cfg(test)]

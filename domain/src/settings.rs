@@ -1,53 +1,65 @@
 //! The settings that an admin changes while Postern runs.
 
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{address::Allowance, catalog::Delivery};
 
 /// A type that a setting can have.
-trait Kind: Sized + serde::Serialize {
+trait SettingValue: Sized + Serialize {
+    /// What a valid value looks like, for the error message.
     const EXPECTED: &str;
+
     fn parse(text: &str) -> Option<Self>;
 }
 
-impl Kind for bool {
+impl SettingValue for bool {
     const EXPECTED: &str = "true or false";
+
     fn parse(text: &str) -> Option<Self> {
         text.to_ascii_lowercase().parse().ok()
     }
 }
 
-impl Kind for u32 {
+impl SettingValue for u32 {
     const EXPECTED: &str = "a whole number from 0 to 4294967295";
+
     fn parse(text: &str) -> Option<Self> {
         text.parse().ok()
     }
 }
 
-impl Kind for Vec<Delivery> {
+impl SettingValue for Vec<Delivery> {
     const EXPECTED: &str = "a list of none, draft_pr and branch, such as none,draft_pr";
+
     fn parse(text: &str) -> Option<Self> {
-        list(text)
+        parse_list(text)
     }
 }
 
-impl Kind for Vec<Allowance> {
+impl SettingValue for Vec<Allowance> {
     const EXPECTED: &str = "a list of hosts, such as claude.ai,chatgpt.com";
 
     fn parse(text: &str) -> Option<Self> {
-        list(text)
+        parse_list(text)
     }
 }
 
-/// A JSON array, or its words alone.
-fn list<T: serde::de::DeserializeOwned>(text: &str) -> Option<Vec<T>> {
-    let words =
-        text.trim_matches(['[', ']']).split([',', ' ', '"', '\'']).filter(|word| !word.is_empty());
-    serde_json::from_str(text)
-        .ok()
-        .or_else(|| words.map(|word| serde_json::from_value(word.into()).ok()).collect())
+/// Reads a JSON array, or a list as people type it, such as `none, branch`.
+fn parse_list<T: DeserializeOwned>(text: &str) -> Option<Vec<T>> {
+    if let Ok(items) = serde_json::from_str::<Vec<T>>(text) {
+        return Some(items);
+    }
+    let pieces = text.trim_matches(['[', ']']).split([',', ' ', '"', '\'']);
+    let mut items = Vec::new();
+    for piece in pieces.filter(|piece| !piece.is_empty()) {
+        let item: T = serde_json::from_value(Value::from(piece)).ok()?;
+        items.push(item);
+    }
+    Some(items)
 }
 
+/// Why a setting cannot be set.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SettingError {
     #[error("There is no setting `{0}`. `postern settings list` shows them all.")]
@@ -65,8 +77,11 @@ pub struct Setting {
     pub meaning: &'static str,
 }
 
+/// Declares [`Settings`] from one table, so that a setting's key, field, type, default and meaning
+/// are each written once.
 macro_rules! settings {
     ($($key:literal $field:ident: $kind:ty = $default:expr, $meaning:literal;)*) => {
+        /// The current value of every setting.
         #[derive(Clone, Debug, PartialEq, Eq)]
         pub struct Settings {
             $(#[doc = $meaning] pub $field: $kind,)*
@@ -83,14 +98,16 @@ macro_rules! settings {
             pub fn set(&mut self, key: &str, text: &str) -> Result<String, SettingError> {
                 match key {
                     $($key => {
-                        let invalid = SettingError::Invalid { key: $key, expected: <$kind>::EXPECTED };
-                        self.$field = Kind::parse(text.trim()).ok_or(invalid)?;
+                        let expected = <$kind>::EXPECTED;
+                        let invalid = SettingError::Invalid { key: $key, expected };
+                        self.$field = SettingValue::parse(text.trim()).ok_or(invalid)?;
                         Ok(serde_json::json!(self.$field).to_string())
                     })*
                     _ => Err(SettingError::Unknown(key.to_owned())),
                 }
             }
 
+            /// Every setting, with its current value and its default.
             pub fn list(&self) -> Vec<Setting> {
                 let defaults = Self::default();
                 vec![$(Setting {
@@ -115,7 +132,8 @@ settings! {
         "Runs that one user may have in flight before an agent's launch is refused.";
     "mcp.templateRunsEnabled" template_runs_enabled: bool = false,
         "Let agents launch any template. Review the templates first.";
-    "mcp.agentRunAllowedDeliverModes" agent_deliveries: Vec<Delivery> = vec![Delivery::None, Delivery::DraftPr],
+    "mcp.agentRunAllowedDeliverModes" agent_deliveries: Vec<Delivery> =
+        vec![Delivery::None, Delivery::DraftPr],
         "How an agent run that an agent launched may deliver its change.";
     "mcp.deviceFlowEnabled" device_flow_enabled: bool = false,
         "Allow sign-in by device code.";
@@ -126,7 +144,8 @@ settings! {
     "oauth.refreshGraceSeconds" refresh_grace_seconds: u32 = 0,
         "How long a spent refresh token still works, for clients that race.";
     "oauth.clientMetadataEnabled" client_documents_enabled: bool = true,
-        "Accept a URL as a client id, and fetch its metadata document. Turn it off if Postern cannot reach the internet.";
+        "Accept a URL as a client id, and fetch its metadata document. Turn it off if Postern \
+         cannot reach the internet.";
     "oauth.clientMetadataHosts" client_document_hosts: Vec<Allowance> = Vec::new(),
         "The only hosts whose metadata documents are accepted; empty for any.";
     "oauth.clientMetadataPrivateHosts" client_document_private_hosts: Vec<Allowance> = Vec::new(),
@@ -142,7 +161,8 @@ settings! {
 }
 
 impl Settings {
-    /// An unknown key is passed over, since a newer replica may have stored it.
+    /// Builds the settings from stored keys and values. An unknown key is passed over, since a
+    /// newer replica may have stored it.
     pub fn from_stored(rows: &[(String, String)]) -> Result<Self, SettingError> {
         let mut settings = Self::default();
         for (key, text) in rows {

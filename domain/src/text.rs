@@ -8,33 +8,46 @@ use serde_json::Value;
 
 /// Whether a model would read this character while a person would not see it.
 pub fn is_invisible(c: char) -> bool {
-    use GeneralCategory as G;
     if c.is_ascii() {
         return c.is_ascii_control();
     }
-    let category = CodePointMapData::<G>::new().get(c);
-    matches!(
+    let category = CodePointMapData::<GeneralCategory>::new().get(c);
+    let has_invisible_category = matches!(
         category,
-        G::Control | G::Format | G::PrivateUse | G::LineSeparator | G::ParagraphSeparator
-    ) || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
+        GeneralCategory::Control
+            | GeneralCategory::Format
+            | GeneralCategory::PrivateUse
+            | GeneralCategory::LineSeparator
+            | GeneralCategory::ParagraphSeparator
+    );
+    has_invisible_category || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
 }
 
-/// One line with nothing invisible, of at most `max` code points.
+/// Reduces `text` to one line of at most `max` code points, with nothing invisible.
 pub fn clean_name(text: &str, max: usize) -> String {
     let spaced = text.chars().map(|c| if matches!(c, '\n' | '\t') { ' ' } else { c });
     let visible: String = spaced.filter(|c| !is_invisible(*c)).collect();
     clip(visible.trim(), max).trim_end().to_owned()
 }
 
-/// Text with nothing invisible but its line breaks and tabs.
+/// Drops everything invisible but line breaks and tabs.
 pub fn clean_description(text: &str) -> String {
     text.chars().filter(|c| matches!(c, '\n' | '\t') || !is_invisible(*c)).collect()
 }
 
 /// Drops the tag block and the bidirectional overrides. Joiners stay, since real text needs them.
 pub fn clean_data(text: &str) -> String {
-    let hides = |c: &char| matches!(c, '\u{E0000}'..='\u{E007F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-    text.chars().filter(|c| !hides(c)).collect()
+    text.chars().filter(|c| !is_tag(*c) && !is_bidirectional_override(*c)).collect()
+}
+
+/// Whether `c` is in Unicode's tag block, which holds an invisible copy of ASCII.
+fn is_tag(c: char) -> bool {
+    matches!(c, '\u{E0000}'..='\u{E007F}')
+}
+
+/// Whether `c` embeds, overrides or isolates a direction of writing, and so can reorder text.
+fn is_bidirectional_override(c: char) -> bool {
+    matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Cleans every string and key in `value`.
@@ -49,9 +62,12 @@ pub fn clean_json(value: Value, clean: impl Fn(&str) -> String + Copy) -> Value 
     }
 }
 
-/// The first `max` code points.
+/// The first `max` code points of `text`.
 pub fn clip(text: &str, max: usize) -> &str {
-    text.char_indices().nth(max).map_or(text, |(end, _)| &text[..end])
+    match text.char_indices().nth(max) {
+        Some((end, _)) => &text[..end],
+        None => text,
+    }
 }
 
 #[cfg(test)]
@@ -71,12 +87,14 @@ mod tests {
             (" a\nb\u{7}", "a b", " a\nb\u{7}"),
             ("\u{E000}é\u{3164}", "é", "\u{E000}é\u{3164}"),
         ] {
-            assert_eq!((clean_name(text, 9).as_str(), clean_data(text).as_str()), (name, data));
+            assert_eq!(clean_name(text, 9), name);
+            assert_eq!(clean_data(text), data);
         }
         assert_eq!(clean_name("😀😀😀", 2), "😀😀");
     }
 
-    /// Written out from the Unicode charts, so that it does not lean on the tables under test.
+    /// Invisible characters, written out from the Unicode charts so that the test does not lean on
+    /// the tables under test.
     const HIDDEN: [std::ops::RangeInclusive<char>; 12] = [
         '\0'..='\u{1F}',
         '\u{7F}'..='\u{9F}',

@@ -1,39 +1,53 @@
-//! How long what has expired is kept.
+//! How long expired records are kept before they are deleted.
 
 use chrono::TimeDelta;
 
-use crate::{Timestamp, settings::Settings};
+use crate::{Timestamp, settings::Settings, tools::idempotency};
 
-/// What is older than each of these times goes.
+const EXPIRED_CODE_DAYS: u32 = 1;
+const EXPIRED_API_KEY_DAYS: u32 = 30;
+const UNUSED_CLIENT_DAYS: u32 = 7;
+
+/// The cutoffs of one clean-up. A record is deleted if it is older than the cutoff of its kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sweep {
     /// Sessions and refresh tokens, by their expiry.
     pub tokens: Timestamp,
-    /// Codes, device codes and connect links by their expiry, and grants with no refresh token by their
-    /// start. The delay lets a late use be told that it is late, and outlasts any access token.
+    /// Codes, device codes and connect links by their expiry, and grants with no refresh token by
+    /// their start. The delay lets a late use be answered as late rather than unknown, and
+    /// outlasts any access token.
     pub codes: Timestamp,
     /// Results kept under an idempotency key, by the call's start.
     pub keyed_calls: Timestamp,
-    /// By their expiry. Until then their owner can see why one stopped working.
+    /// API keys, by their expiry. The delay lets their owner see why one stopped working.
     pub api_keys: Timestamp,
     /// Clients that never signed in, unless an admin has disabled them.
     pub clients: Timestamp,
+    /// Audit entries, or `None` if all are kept.
     pub audit: Option<Timestamp>,
 }
 
 impl Sweep {
+    /// The cutoffs of a clean-up that runs at `now`.
     pub fn at(now: Timestamp, settings: &Settings) -> Self {
-        let ago =
-            |days: u32| now.checked_sub_signed(TimeDelta::days(days.into())).unwrap_or_default();
+        let audit = match settings.audit_retention_days {
+            0 => None,
+            days => Some(days_before(now, days)),
+        };
         Self {
             tokens: now,
-            codes: ago(1),
-            keyed_calls: now - crate::tools::idempotency::KEPT_FOR,
-            api_keys: ago(30),
-            clients: ago(7),
-            audit: Some(settings.audit_retention_days).filter(|days| *days > 0).map(ago),
+            codes: days_before(now, EXPIRED_CODE_DAYS),
+            keyed_calls: now - idempotency::KEPT_FOR,
+            api_keys: days_before(now, EXPIRED_API_KEY_DAYS),
+            clients: days_before(now, UNUSED_CLIENT_DAYS),
+            audit,
         }
     }
+}
+
+/// A time too early to represent becomes the Unix epoch, which no record is older than.
+fn days_before(now: Timestamp, days: u32) -> Timestamp {
+    now.checked_sub_signed(TimeDelta::days(days.into())).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -46,10 +60,8 @@ mod tests {
         for (audit_retention_days, expected) in
             [(0, None), (2, Some(at(-2 * 86_400))), (u32::MAX, Some(Timestamp::default()))]
         {
-            assert_eq!(
-                Sweep::at(at(0), &Settings { audit_retention_days, ..Settings::default() }).audit,
-                expected
-            );
+            let settings = Settings { audit_retention_days, ..Settings::default() };
+            assert_eq!(Sweep::at(at(0), &settings).audit, expected);
         }
     }
 }
