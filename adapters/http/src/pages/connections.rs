@@ -13,7 +13,8 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::{
     render::{Answer, Stop, page, redirect},
     show,
-    visitor::{SignedIn, query},
+    urls::query,
+    visitor::SignedIn,
 };
 use crate::error::ApiError;
 

@@ -16,7 +16,8 @@ use serde::Deserialize;
 use super::{
     render::{Answer, Stop, page, redirect},
     sign_in::go_to_provider,
-    visitor::{SignedIn, Visitor, here, then},
+    urls::{here, then},
+    visitor::{SignedIn, Visitor},
 };
 use crate::extract::Admitted;
 

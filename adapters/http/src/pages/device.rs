@@ -15,7 +15,8 @@ use serde::Deserialize;
 
 use super::{
     render::{Answer, Stop, page, page_with},
-    visitor::{SignedIn, Visitor, query},
+    urls::query,
+    visitor::{SignedIn, Visitor},
 };
 use crate::extract::require_device_flow;
 

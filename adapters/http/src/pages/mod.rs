@@ -3,13 +3,17 @@
 pub(crate) mod admin;
 mod connections;
 mod consent;
+mod cookies;
 mod device;
+mod forms;
 mod home;
+mod navigation;
 mod render;
 mod runs;
 mod self_service;
 mod show;
 mod sign_in;
+mod urls;
 mod visitor;
 
 use actix_web::{

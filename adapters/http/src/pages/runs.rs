@@ -26,7 +26,8 @@ use serde_json::json;
 use super::{
     render::{Answer, Stop, page, page_with, redirect},
     show,
-    visitor::{SignedIn, query},
+    urls::query,
+    visitor::SignedIn,
 };
 
 const PAGE: u64 = 25;

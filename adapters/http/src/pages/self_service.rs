@@ -17,9 +17,11 @@ use postern_domain::{
 use serde::Deserialize;
 
 use super::{
+    forms::Chosen,
     render::{Answer, page, redirect},
     show,
-    visitor::{Chosen, SignedIn, query},
+    urls::query,
+    visitor::SignedIn,
 };
 use crate::error::ApiError;
 

@@ -15,7 +15,8 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
     render::{Answer, page_with, redirect},
-    visitor::{Visitor, query, then},
+    urls::{query, then},
+    visitor::Visitor,
 };
 use crate::error::ApiError;
 

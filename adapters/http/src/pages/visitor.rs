@@ -11,15 +11,20 @@ use actix_web::{
 use postern_application::{Result, authenticate::Authenticate, sign_in::SignIn};
 use postern_domain::{
     access::{Person, Session},
-    secret::{Digest, Secret},
+    secret::Secret,
     settings::Settings,
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 
-use super::render::Stop;
+use super::{
+    cookies::{cookie, cookie_name},
+    forms::{csrf, form},
+    render::Stop,
+    urls::{here, then},
+};
 use crate::{
-    Site, body,
-    extract::{Admitted, extractor, header, shared},
+    Site,
+    extract::{Admitted, extractor, shared},
 };
 
 const SESSION: &str = "postern_session";
@@ -107,7 +112,7 @@ pub(crate) struct SignedIn {
     pub person: Person,
     pub csrf: String,
     pub settings: Arc<Settings>,
-    request: HttpRequest,
+    pub request: HttpRequest,
 }
 
 impl SignedIn {
@@ -121,113 +126,3 @@ impl SignedIn {
 }
 
 extractor!(SignedIn, Stop);
-
-impl SignedIn {
-    /// Each link of the navigation: its path, its label, and whether this page is under it.
-    pub fn links(&self) -> impl Iterator<Item = (&str, &str, bool)> {
-        let own = [
-            ("/", "Home"),
-            ("/runs", "Runs"),
-            ("/inbox", "Inbox"),
-            ("/connections", "Connections"),
-            ("/apps", "Apps"),
-            ("/keys", "API keys"),
-            ("/activity", "Activity"),
-        ];
-        self.marked(
-            1,
-            own.into_iter()
-                .chain(self.person.user().is_admin().then_some(("/admin/users", "Admin"))),
-        )
-    }
-
-    pub fn admin_links(&self) -> impl Iterator<Item = (&str, &str, bool)> {
-        let links = [
-            ("/admin/users", "Users"),
-            ("/admin/clients", "Clients"),
-            ("/admin/integrations", "Integrations"),
-            ("/admin/settings", "Settings"),
-            ("/admin/signing-keys", "Signing keys"),
-            ("/admin/audit", "Audit log"),
-        ];
-        self.marked(2, links.into_iter())
-    }
-
-    fn marked(
-        &self,
-        depth: usize,
-        links: impl Iterator<Item = (&'static str, &'static str)>,
-    ) -> impl Iterator<Item = (&str, &str, bool)> {
-        let section = self.request.path().split('/').nth(depth);
-        links.map(move |(path, label)| (path, label, path.split('/').nth(depth) == section))
-    }
-}
-
-/// The form of a button that names one row.
-#[derive(Deserialize)]
-pub(super) struct Chosen<T> {
-    pub id: T,
-}
-
-/// A link to `path` that leads on to `next`.
-pub(super) fn then(path: &str, next: &str) -> String {
-    format!("{path}?{}", serde_urlencoded::to_string([("next", next)]).unwrap_or_default())
-}
-
-pub(super) fn here(request: &HttpRequest) -> String {
-    request.uri().path_and_query().map(ToString::to_string).unwrap_or_default()
-}
-
-pub(super) fn query<T: DeserializeOwned>(request: &HttpRequest) -> Result<T, Stop> {
-    let malformed =
-        |_| Stop::because(StatusCode::BAD_REQUEST, "This link is malformed. Start again.");
-    serde_urlencoded::from_str(request.query_string()).map_err(malformed)
-}
-
-/// The prefix stops a sibling subdomain from planting the cookie.
-fn cookie_name(name: &str, https: bool) -> String {
-    format!("{}{name}", if https { "__Host-" } else { "" })
-}
-
-/// Read pair by pair, so that another app's malformed cookie on this host does not hide ours.
-fn cookie(request: &HttpRequest, name: &str, https: bool) -> Option<Secret> {
-    let prefix = cookie_name(name, https) + "=";
-    let pairs = request
-        .headers()
-        .get_all("cookie")
-        .flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-    let value = pairs
-        .filter_map(|pair| pair.trim_ascii().strip_prefix(prefix.as_bytes()))
-        .find(|value| !value.is_empty())?;
-    str::from_utf8(value).ok().map(Secret::new)
-}
-
-fn csrf(cookie: &Secret) -> String {
-    Digest::of(format!("csrf:{}", cookie.expose())).0
-}
-
-async fn form<T: DeserializeOwned>(
-    request: &HttpRequest,
-    payload: Payload,
-    expected: String,
-) -> Result<T, Stop> {
-    #[derive(Deserialize)]
-    struct Proof {
-        csrf: Secret,
-    }
-    let body = body::read(request, payload, body::FORM).await?;
-    let own = shared::<Site>(request)?
-        .origins
-        .is_own_form(header(request, "sec-fetch-site"), header(request, "origin"));
-    if !own
-        || !serde_urlencoded::from_bytes(&body)
-            .is_ok_and(|proof: Proof| proof.csrf == Secret::new(expected))
-    {
-        let message = "This form expired, or did not come from Postern. Go back, reload the page and try again.";
-        return Err(Stop::because(StatusCode::FORBIDDEN, message));
-    }
-    let malformed = |_| {
-        Stop::because(StatusCode::BAD_REQUEST, "This form is incomplete. Go back and try again.")
-    };
-    serde_urlencoded::from_bytes(&body).map_err(malformed)
-}

@@ -11,10 +11,11 @@ use postern_domain::{
 use serde::{Deserialize, Serialize};
 
 use crate::pages::{
-    admin::{AsAdmin, PAGE},
+    admin::{paging::PAGE, session::AsAdmin},
     render::{Answer, Stop, page},
     show,
-    visitor::{SignedIn, query},
+    urls::query,
+    visitor::SignedIn,
 };
 
 const DAYS: i64 = 14;

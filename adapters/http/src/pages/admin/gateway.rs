@@ -18,10 +18,15 @@ use postern_domain::{
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::pages::{
-    admin::{AsAdmin, Pager, Place},
+    admin::{
+        paging::{Pager, Place},
+        session::AsAdmin,
+    },
+    forms::Chosen,
     render::{Answer, Stop, page, redirect},
     show,
-    visitor::{Chosen, SignedIn, query},
+    urls::query,
+    visitor::SignedIn,
 };
 
 #[derive(Template)]

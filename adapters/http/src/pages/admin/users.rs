@@ -15,9 +15,13 @@ use postern_domain::{
 use serde::Deserialize;
 
 use crate::pages::{
-    admin::{AsAdmin, Pager, Place},
+    admin::{
+        paging::{Pager, Place},
+        session::AsAdmin,
+    },
     render::{Answer, page, redirect},
-    visitor::{SignedIn, query},
+    urls::query,
+    visitor::SignedIn,
 };
 
 #[derive(Template)]
