@@ -7,6 +7,8 @@ use postern_application::UseCases;
 use postern_catalog_file::{CatalogFile, MAX_FILE_BYTES};
 use postern_domain::{access::Admin, catalog::Resolver};
 
+use super::output::say;
+
 pub async fn run(cases: &UseCases, path: &Path, prune: bool) -> Result<()> {
     let (shown, mut bytes) = (path.display(), Vec::new());
     let read =

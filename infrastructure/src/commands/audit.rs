@@ -5,6 +5,7 @@ use futures::TryStreamExt;
 use postern_application::UseCases;
 use postern_domain::{access::Admin, audit::AuditFilter, audit_export::Export};
 
+use super::output::say;
 use crate::cli::AuditOptions;
 
 pub async fn run(cases: &UseCases, options: AuditOptions) -> Result<()> {

@@ -9,7 +9,7 @@ use postern_domain::{
     secret::Secret,
 };
 
-use super::{apply, serve};
+use super::{apply, output::say, serve};
 use crate::{config::Config, system::System, wiring};
 
 const ADMIN: &str = "admin@example.test";

@@ -8,6 +8,7 @@ use postern_domain::{
 };
 use postern_rate_limit::Redis;
 
+use super::output::say;
 use crate::{
     config::{Config, var},
     wiring::{self, Wired},

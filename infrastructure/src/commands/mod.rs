@@ -1,18 +1,11 @@
 //! What each command does.
 
-/// Like `println!`, but a reader that has left, as `head` does, causes no panic.
-macro_rules! say {
-    ($($text:tt)*) => {{
-        use std::io::Write;
-        let _ = writeln!(std::io::stdout(), $($text)*);
-    }};
-}
-
 mod apply;
 mod audit;
 mod demo;
 mod doctor;
 mod oauth;
+mod output;
 mod people;
 mod sample;
 mod serve;
@@ -21,14 +14,10 @@ mod storage;
 mod tools;
 mod worker;
 
-/// A command prints a whole list.
-const ALL: Paging = Paging { limit: u32::MAX as u64, offset: 0 };
-
 use std::sync::Arc;
 
 use anyhow::Result;
 use postern_application::UseCases;
-use postern_domain::runs::Paging;
 
 use crate::{cli::Command, config::Config, wiring};
 

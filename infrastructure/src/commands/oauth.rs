@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use postern_application::UseCases;
 use postern_domain::access::Admin;
 
+use super::output::{ALL, say};
 use crate::cli::{ClientCommand, SigningKeyCommand};
 
 pub async fn client(cases: &UseCases, command: ClientCommand) -> Result<()> {
@@ -11,7 +12,7 @@ pub async fn client(cases: &UseCases, command: ClientCommand) -> Result<()> {
     let state = |disabled| if disabled { "disabled" } else { "enabled" };
     match &command {
         ClientCommand::List => {
-            for (client, users) in administer.clients(by, super::ALL).await? {
+            for (client, users) in administer.clients(by, ALL).await? {
                 say!(
                     "{}\t{}\t{users} users\t{}",
                     client.id,

@@ -11,6 +11,7 @@ use postern_domain::{
 };
 use serde_json::{Value, json};
 
+use super::output::{ALL, say};
 use crate::cli::{KeyCommand, UserCommand};
 
 pub async fn user(cases: &UseCases, command: UserCommand) -> Result<()> {
@@ -26,7 +27,7 @@ pub async fn user(cases: &UseCases, command: UserCommand) -> Result<()> {
         }
         UserCommand::List => {
             let catalog = cases.catalog.get().await?;
-            for user in accounts.list(by, "", super::ALL).await? {
+            for user in accounts.list(by, "", ALL).await? {
                 let teams =
                     catalog.teams.iter().filter(|team| catalog.is_member(&user, &team.slug));
                 let teams: Vec<_> = teams.map(|team| team.slug.as_str()).collect();

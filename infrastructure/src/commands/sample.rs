@@ -6,6 +6,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use postern_application::UseCases;
 use postern_catalog_file::CatalogFile;
 
+use super::output::say;
+
 const CATALOG: &str = include_str!("sample.toml");
 
 pub async fn install(cases: &UseCases, data_dir: &Path) -> Result<()> {

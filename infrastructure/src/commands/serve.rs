@@ -5,6 +5,7 @@ use std::{net::TcpListener, sync::Arc};
 use anyhow::Result;
 use postern_http::Site;
 
+use super::output::say;
 use crate::{config::Config, jobs, shutdown::Shutdown, telemetry::TraceContext, wiring};
 
 pub async fn run() -> Result<()> {

@@ -4,6 +4,7 @@ use anyhow::Result;
 use postern_application::UseCases;
 use postern_domain::access::Admin;
 
+use super::output::say;
 use crate::cli::SettingsCommand;
 
 pub async fn run(cases: &UseCases, command: SettingsCommand) -> Result<()> {

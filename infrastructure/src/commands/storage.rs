@@ -7,6 +7,7 @@ use postern_application::ports::ConfigStore;
 use postern_database::{Database, Location};
 use postern_domain::access::Admin;
 
+use super::output::say;
 use crate::{config::Config, wiring};
 
 pub async fn backup(file: &Path) -> Result<()> {

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use postern_application::UseCases;
 use postern_domain::access::Admin;
 
+use super::output::say;
 use crate::cli::ToolsCommand;
 
 pub async fn run(cases: &UseCases, command: ToolsCommand) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::output::say;
 use crate::{config::Config, shutdown::Shutdown, wiring};
 
 pub async fn run() -> Result<()> {

@@ -1,0 +1,16 @@
+//! What the commands share for printing.
+
+use postern_domain::runs::Paging;
+
+/// A command prints a whole list.
+pub(super) const ALL: Paging = Paging { limit: u32::MAX as u64, offset: 0 };
+
+/// Like `println!`, but a reader that has left, as `head` does, causes no panic.
+macro_rules! say {
+    ($($text:tt)*) => {{
+        use std::io::Write;
+        let _ = writeln!(std::io::stdout(), $($text)*);
+    }};
+}
+
+pub(super) use say;
