@@ -11,8 +11,8 @@ use postern_domain::{connections::ConnectRefusal, id::AttemptId, secret::Secret}
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
-    render::{Answer, Stop, page, redirect},
-    show,
+    display,
+    render::{PageError, PageResult, page, redirect},
     urls::query,
     visitor::SignedIn,
 };
@@ -21,7 +21,7 @@ use crate::error::ApiError;
 #[derive(Template)]
 #[template(path = "connections.html")]
 struct ListPage {
-    who: SignedIn,
+    session: SignedIn,
     accounts: Vec<Account>,
     connected: Option<String>,
 }
@@ -29,63 +29,71 @@ struct ListPage {
 #[derive(Template)]
 #[template(path = "connect_key.html")]
 struct KeyPage {
-    who: SignedIn,
+    session: SignedIn,
     id: AttemptId,
     integration: String,
     help: String,
 }
 
-pub(super) async fn list(who: SignedIn, connect: Data<Connect>, request: HttpRequest) -> Answer {
+pub(super) async fn list(
+    session: SignedIn,
+    connect: Data<Connect>,
+    request: HttpRequest,
+) -> PageResult {
     #[derive(Deserialize)]
     struct Done {
         connected: Option<String>,
     }
-    let accounts = connect.accounts(who.person.user()).await?;
+    let accounts = connect.accounts(session.person.user()).await?;
     let connected = query::<Done>(&request)?.connected.filter(|name| {
         accounts.iter().any(|own| own.integration == *name && own.connected_at.is_some())
     });
-    Ok(page(&ListPage { who, accounts, connected }))
+    Ok(page(&ListPage { session, accounts, connected }))
 }
 
 pub(super) async fn begin(
-    who: SignedIn,
+    session: SignedIn,
     connect: Data<Connect>,
     name: Path<String>,
     payload: Payload,
-) -> Answer {
-    who.form::<IgnoredAny>(payload).await?;
-    let (id, _) = connect.begin(who.person.user(), &name).await??;
+) -> PageResult {
+    session.form::<IgnoredAny>(payload).await?;
+    let (id, _) = connect.begin(session.person.user(), &name).await??;
     Ok(redirect(&format!("/connect/{id}")))
 }
 
-pub(super) async fn open(who: SignedIn, connect: Data<Connect>, id: Path<String>) -> Answer {
+pub(super) async fn open(
+    session: SignedIn,
+    connect: Data<Connect>,
+    id: Path<String>,
+) -> PageResult {
     let id = attempt(&id)?;
-    Ok(match connect.open(&who.person, id).await?? {
+    Ok(match connect.open(&session.person, id).await?? {
         Next::Authorize(url) => redirect(&url),
-        Next::TypeKey { integration, help } => page(&KeyPage { who, id, integration, help }),
+        Next::TypeKey { integration, help } => page(&KeyPage { session, id, integration, help }),
     })
 }
 
 pub(super) async fn with_key(
-    who: SignedIn,
+    session: SignedIn,
     connect: Data<Connect>,
     id: Path<String>,
     payload: Payload,
-) -> Answer {
+) -> PageResult {
     #[derive(Deserialize)]
     struct Fields {
         key: Secret,
     }
-    let Fields { key } = who.form(payload).await?;
-    Ok(connected(&connect.with_key(&who.person, attempt(&id)?, &key).await??))
+    let Fields { key } = session.form(payload).await?;
+    Ok(connected(&connect.with_key(&session.person, attempt(&id)?, &key).await??))
 }
 
 pub(super) async fn with_code(
-    who: SignedIn,
+    session: SignedIn,
     connect: Data<Connect>,
     name: Path<String>,
     request: HttpRequest,
-) -> Answer {
+) -> PageResult {
     #[derive(Deserialize)]
     struct Callback {
         #[serde(default)]
@@ -94,17 +102,17 @@ pub(super) async fn with_code(
         iss: Option<String>,
     }
     let Callback { state, code, iss } = query(&request)?;
-    Ok(connected(&connect.with_code(&who.person, &name, &state, (code, iss)).await??))
+    Ok(connected(&connect.with_code(&session.person, &name, &state, (code, iss)).await??))
 }
 
 pub(super) async fn disconnect(
-    who: SignedIn,
+    session: SignedIn,
     connect: Data<Connect>,
     name: Path<String>,
     payload: Payload,
-) -> Answer {
-    who.form::<IgnoredAny>(payload).await?;
-    connect.disconnect(&who.person, &name).await??;
+) -> PageResult {
+    session.form::<IgnoredAny>(payload).await?;
+    connect.disconnect(&session.person, &name).await??;
     Ok(redirect("/connections"))
 }
 
@@ -112,7 +120,7 @@ fn connected(integration: &str) -> HttpResponse {
     redirect(&format!("/connections?connected={integration}"))
 }
 
-fn attempt(id: &str) -> Result<AttemptId, Stop> {
+fn attempt(id: &str) -> Result<AttemptId, PageError> {
     Ok(id.parse().map(AttemptId).map_err(|_| ConnectRefusal::Stale)?)
 }
 

@@ -14,7 +14,7 @@ use postern_domain::{
 use serde::Deserialize;
 
 use super::{
-    render::{Answer, Stop, page, redirect},
+    render::{PageError, PageResult, page, redirect},
     sign_in::go_to_provider,
     urls::{here, then},
     visitor::{SignedIn, Visitor},
@@ -24,7 +24,7 @@ use crate::extract::Admitted;
 #[derive(Template)]
 #[template(path = "consent.html")]
 struct ConsentPage<'a> {
-    who: &'a SignedIn,
+    session: &'a SignedIn,
     /// The request travels in the form, and is checked again when that comes back.
     request: &'a str,
     client: &'a Client,
@@ -38,10 +38,10 @@ pub(super) async fn show(
     authorize: Data<Authorize>,
     sign_in: Data<SignIn>,
     request: HttpRequest,
-) -> Answer {
+) -> PageResult {
     let settings = &visitor.admitted.settings;
     let asked = review(&authorize, &visitor.admitted, request.query_string()).await?;
-    let Some(who) = visitor.signed_in().await? else {
+    let Some(session) = visitor.signed_in().await? else {
         return match sign_in.methods().await?.only_provider() {
             Some(provider) => {
                 go_to_provider(&visitor, &sign_in, provider.slug(), &here(&request)).await
@@ -50,7 +50,7 @@ pub(super) async fn show(
         };
     };
     Ok(page(&ConsentPage {
-        who: &who,
+        session: &session,
         request: request.query_string(),
         client: &asked.client,
         destination: asked.return_to.uri.destination(),
@@ -74,14 +74,14 @@ impl Decision {
 
 pub(super) async fn decide(
     visitor: Visitor,
-    who: SignedIn,
+    session: SignedIn,
     authorize: Data<Authorize>,
     payload: Payload,
-) -> Answer {
-    let (answer, settings) = (who.form::<Decision>(payload).await?, &visitor.admitted.settings);
+) -> PageResult {
+    let (answer, settings) = (session.form::<Decision>(payload).await?, &visitor.admitted.settings);
     let asked = review(&authorize, &visitor.admitted, &answer.request).await?;
     Ok(redirect(&match answer.write_if_allowed() {
-        Some(write) => authorize.allow(&asked, &who.person, write, settings).await?,
+        Some(write) => authorize.allow(&asked, &session.person, write, settings).await?,
         None => authorize.deny(&asked),
     }))
 }
@@ -90,12 +90,12 @@ async fn review(
     authorize: &Authorize,
     Admitted { settings, address }: &Admitted,
     query: &str,
-) -> Result<AuthorizationRequest, Stop> {
+) -> Result<AuthorizationRequest, PageError> {
     crate::extract::require_mcp(settings)?;
     authorize.review(&Params::parse(query.as_bytes()), settings, *address).await?.map_err(
         |refusal| match refusal {
-            AuthorizeRefusal::Show(error) => Stop::because(StatusCode::BAD_REQUEST, error),
-            AuthorizeRefusal::Redirect(location) => Stop::GoTo(location),
+            AuthorizeRefusal::Show(error) => PageError::new(StatusCode::BAD_REQUEST, error),
+            AuthorizeRefusal::Redirect(location) => PageError::Redirect(location),
         },
     )
 }

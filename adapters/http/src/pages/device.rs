@@ -14,7 +14,7 @@ use postern_domain::{
 use serde::Deserialize;
 
 use super::{
-    render::{Answer, Stop, page, page_with},
+    render::{PageError, PageResult, page, page_with},
     urls::query,
     visitor::{SignedIn, Visitor},
 };
@@ -29,7 +29,7 @@ struct CodePage {
 #[derive(Template)]
 #[template(path = "device_consent.html")]
 struct ConsentPage<'a> {
-    who: &'a SignedIn,
+    session: &'a SignedIn,
     code: UserCode,
     ticket: &'a str,
     client: &'a Client,
@@ -45,28 +45,33 @@ struct DonePage {
     allowed: bool,
 }
 
-pub(super) async fn show(visitor: Visitor, devices: Data<Devices>, request: HttpRequest) -> Answer {
+pub(super) async fn show(
+    visitor: Visitor,
+    devices: Data<Devices>,
+    request: HttpRequest,
+) -> PageResult {
     #[derive(Deserialize)]
     struct Typed {
         user_code: Option<String>,
     }
     require_device_flow(&visitor.admitted.settings)?;
-    let who = visitor.require_sign_in().await?;
+    let session = visitor.require_sign_in().await?;
     let Some(code) = query::<Typed>(&request)?.user_code.as_deref().map(UserCode::typed) else {
         return Ok(page(&CodePage { unknown: false }));
     };
-    let Some(Question { device, client, ticket }) = devices.look_up(&who.person, &code).await??
+    let Some(Question { device, client, ticket }) =
+        devices.look_up(&session.person, &code).await??
     else {
         return Ok(page_with(HttpResponse::BadRequest(), &CodePage { unknown: true }));
     };
-    let (endpoint, write) = (device.endpoint, device.scope.write_offer(&who.settings));
+    let (endpoint, write) = (device.endpoint, device.scope.write_offer(&session.settings));
     // Spelled out, since `mcp` alone does not say whether it may write.
     let scopes = [false, true].map(|ticked| Scope {
         spelled_mcp: false,
-        ..device.scope.granted(endpoint, ticked, &who.settings)
+        ..device.scope.granted(endpoint, ticked, &session.settings)
     });
     Ok(page(&ConsentPage {
-        who: &who,
+        session: &session,
         code,
         ticket: &ticket,
         client: &client,
@@ -76,15 +81,19 @@ pub(super) async fn show(visitor: Visitor, devices: Data<Devices>, request: Http
     }))
 }
 
-pub(super) async fn decide(visitor: Visitor, devices: Data<Devices>, payload: Payload) -> Answer {
+pub(super) async fn decide(
+    visitor: Visitor,
+    devices: Data<Devices>,
+    payload: Payload,
+) -> PageResult {
     require_device_flow(&visitor.admitted.settings)?;
-    let who = visitor.require_sign_in().await?;
-    let answer: super::consent::Decision = who.form(payload).await?;
+    let session = visitor.require_sign_in().await?;
+    let answer: super::consent::Decision = session.form(payload).await?;
     if !devices
-        .answer(&who.person, &answer.request, answer.write_if_allowed(), &who.settings)
+        .answer(&session.person, &answer.request, answer.write_if_allowed(), &session.settings)
         .await?
     {
-        return Err(Stop::because(
+        return Err(PageError::new(
             StatusCode::BAD_REQUEST,
             "This code was answered or has expired. Start again on the device.",
         ));

@@ -4,7 +4,7 @@ use actix_web::{HttpRequest, http::StatusCode, web::Payload};
 use postern_domain::secret::{Digest, Secret};
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::render::Stop;
+use super::render::PageError;
 use crate::{
     Site, body,
     extract::{header, shared},
@@ -24,7 +24,7 @@ pub(super) async fn form<T: DeserializeOwned>(
     request: &HttpRequest,
     payload: Payload,
     expected: String,
-) -> Result<T, Stop> {
+) -> Result<T, PageError> {
     #[derive(Deserialize)]
     struct Proof {
         csrf: Secret,
@@ -38,10 +38,10 @@ pub(super) async fn form<T: DeserializeOwned>(
             .is_ok_and(|proof: Proof| proof.csrf == Secret::new(expected))
     {
         let message = "This form expired, or did not come from Postern. Go back, reload the page and try again.";
-        return Err(Stop::because(StatusCode::FORBIDDEN, message));
+        return Err(PageError::new(StatusCode::FORBIDDEN, message));
     }
     let malformed = |_| {
-        Stop::because(StatusCode::BAD_REQUEST, "This form is incomplete. Go back and try again.")
+        PageError::new(StatusCode::BAD_REQUEST, "This form is incomplete. Go back and try again.")
     };
     serde_urlencoded::from_bytes(&body).map_err(malformed)
 }

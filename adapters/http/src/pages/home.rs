@@ -12,15 +12,15 @@ use crate::{
 #[derive(Template)]
 #[template(path = "home.html")]
 struct HomePage {
-    who: SignedIn,
+    session: SignedIn,
     url: String,
     mcp_on: bool,
 }
 
-pub(super) async fn show(who: SignedIn, site: Data<Site>) -> HttpResponse {
+pub(super) async fn show(session: SignedIn, site: Data<Site>) -> HttpResponse {
     page(&HomePage {
-        mcp_on: who.settings.mcp_enabled,
-        who,
+        mcp_on: session.settings.mcp_enabled,
+        session,
         url: Endpoint::Workbench.resource(&site.base),
     })
 }

@@ -12,7 +12,7 @@ use crate::error::ApiError;
 const POLICY: &str =
     "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-pub(super) type Answer = Result<HttpResponse, Stop>;
+pub(super) type PageResult = Result<HttpResponse, PageError>;
 
 pub(super) fn page(template: &impl Template) -> HttpResponse {
     page_with(HttpResponse::Ok(), template)
@@ -33,24 +33,24 @@ pub(super) fn redirect(location: &str) -> HttpResponse {
 
 /// Why a page is not shown.
 #[derive(Debug)]
-pub(crate) enum Stop {
+pub(crate) enum PageError {
     Problem(ApiError),
-    GoTo(String),
+    Redirect(String),
 }
 
-impl Stop {
-    pub(super) fn because(status: StatusCode, message: impl ToString) -> Self {
+impl PageError {
+    pub(super) fn new(status: StatusCode, message: impl ToString) -> Self {
         Self::Problem(ApiError::new(status, "", message))
     }
 }
 
-impl<E: Into<ApiError>> From<E> for Stop {
+impl<E: Into<ApiError>> From<E> for PageError {
     fn from(error: E) -> Self {
         Self::Problem(error.into())
     }
 }
 
-impl std::fmt::Display for Stop {
+impl std::fmt::Display for PageError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("the page was not shown")
     }
@@ -63,10 +63,10 @@ struct ProblemPage<'a> {
     message: &'a str,
 }
 
-impl ResponseError for Stop {
+impl ResponseError for PageError {
     fn error_response(&self) -> HttpResponse {
         let error = match self {
-            Self::GoTo(location) => return redirect(location),
+            Self::Redirect(location) => return redirect(location),
             Self::Problem(error) => error,
         };
         let title = match error.status.as_u16() {

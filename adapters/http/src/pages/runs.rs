@@ -24,8 +24,8 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
 use super::{
-    render::{Answer, Stop, page, page_with, redirect},
-    show,
+    display,
+    render::{PageError, PageResult, page, page_with, redirect},
     urls::query,
     visitor::SignedIn,
 };
@@ -35,7 +35,7 @@ const PAGE: u64 = 25;
 #[derive(Template)]
 #[template(path = "runs.html")]
 struct ListPage<'a> {
-    who: &'a SignedIn,
+    session: &'a SignedIn,
     runs: Vec<RunHead>,
     newer: Option<u64>,
     older: Option<u64>,
@@ -45,7 +45,7 @@ struct ListPage<'a> {
 #[derive(Template)]
 #[template(path = "run.html")]
 struct RunPage<'a> {
-    who: &'a SignedIn,
+    session: &'a SignedIn,
     run: &'a Run,
     controls: bool,
     logs: BTreeMap<usize, String>,
@@ -55,23 +55,27 @@ struct RunPage<'a> {
 #[derive(Template)]
 #[template(path = "inbox.html")]
 struct InboxPage<'a> {
-    who: &'a SignedIn,
+    session: &'a SignedIn,
     /// Each with whether this person may answer it.
     waiting: Vec<(Run, bool)>,
 }
 
-pub(super) async fn list(who: SignedIn, read: Data<ReadRuns>, request: HttpRequest) -> Answer {
+pub(super) async fn list(
+    session: SignedIn,
+    read: Data<ReadRuns>,
+    request: HttpRequest,
+) -> PageResult {
     #[derive(Deserialize)]
     struct Place {
         offset: Option<u32>,
     }
     let offset = query::<Place>(&request)?.offset.unwrap_or(0).into();
-    let (user, catalog) = (who.person.user(), read.catalog.get().await?);
+    let (user, catalog) = (session.person.user(), read.catalog.get().await?);
     let (runs, total) = read
         .list(user, &RunQuery { paging: Paging { limit: PAGE, offset }, ..RunQuery::default() })
         .await?;
     Ok(page(&ListPage {
-        who: &who,
+        session: &session,
         runs,
         newer: (offset > 0).then(|| offset.saturating_sub(PAGE)),
         older: Some(offset + PAGE).filter(|next| *next < total),
@@ -79,21 +83,25 @@ pub(super) async fn list(who: SignedIn, read: Data<ReadRuns>, request: HttpReque
     }))
 }
 
-pub(super) async fn start(who: SignedIn, tools: Data<RunTools>, payload: Payload) -> Answer {
-    let mut fields: JsonObject = who.form(payload).await?;
+pub(super) async fn start(
+    session: SignedIn,
+    tools: Data<RunTools>,
+    payload: Payload,
+) -> PageResult {
+    let mut fields: JsonObject = session.form(payload).await?;
     fields.remove("csrf");
-    let started = call(&who, &tools, "submit_work_request", fields).await?;
+    let started = call(&session, &tools, "submit_work_request", fields).await?;
     let work_request_id = WorkRequestId::deserialize(&started.value()["workRequestId"]).ok();
     let (runs, _) = tools
         .read_runs
-        .list(who.person.user(), &RunQuery { work_request_id, ..RunQuery::default() })
+        .list(session.person.user(), &RunQuery { work_request_id, ..RunQuery::default() })
         .await?;
     Ok(redirect(&runs.first().map_or("/runs".into(), |run| format!("/runs/{}", run.id))))
 }
 
-pub(super) async fn one(who: SignedIn, read: Data<ReadRuns>, id: Path<String>) -> Answer {
-    let (run, Artifacts { patch, logs }) = read.in_full(&who.person, run_id(&id)?).await??;
-    let controls = read.catalog.get().await?.controls(who.person.user(), &run.head).is_ok();
+pub(super) async fn one(session: SignedIn, read: Data<ReadRuns>, id: Path<String>) -> PageResult {
+    let (run, Artifacts { patch, logs }) = read.in_full(&session.person, run_id(&id)?).await??;
+    let controls = read.catalog.get().await?.controls(session.person.user(), &run.head).is_ok();
     let mut head = HttpResponse::Ok();
     if run.head.status == Status::Running && run.waiting().is_none() {
         head.insert_header(("Refresh", 3));
@@ -101,50 +109,51 @@ pub(super) async fn one(who: SignedIn, read: Data<ReadRuns>, id: Path<String>) -
     Ok(page_with(
         head,
         &RunPage {
-            who: &who,
+            session: &session,
             run: &run,
             controls,
             logs,
-            diff: show::diff(&String::from_utf8_lossy(&patch)),
+            diff: display::diff(&String::from_utf8_lossy(&patch)),
         },
     ))
 }
 
-pub(super) async fn patch(who: SignedIn, read: Data<ReadRuns>, id: Path<String>) -> Answer {
-    let (run, artifacts) = read.in_full(&who.person, run_id(&id)?).await??;
+pub(super) async fn patch(session: SignedIn, read: Data<ReadRuns>, id: Path<String>) -> PageResult {
+    let (run, artifacts) = read.in_full(&session.person, run_id(&id)?).await??;
     let name = header::ContentDisposition::attachment(format!("{}.patch", run.head.id));
     Ok(HttpResponse::Ok().content_type("text/plain").insert_header(name).body(artifacts.patch))
 }
 
 pub(super) async fn cancel(
-    who: SignedIn,
+    session: SignedIn,
     tools: Data<RunTools>,
     id: Path<String>,
     payload: Payload,
-) -> Answer {
-    let (_, id) = (who.form::<IgnoredAny>(payload).await?, run_id(&id)?);
-    call(&who, &tools, "cancel_run", JsonObject::from_iter([("runId".into(), json!(id))])).await?;
+) -> PageResult {
+    let (_, id) = (session.form::<IgnoredAny>(payload).await?, run_id(&id)?);
+    call(&session, &tools, "cancel_run", JsonObject::from_iter([("runId".into(), json!(id))]))
+        .await?;
     Ok(redirect(&format!("/runs/{id}")))
 }
 
-pub(super) async fn inbox(who: SignedIn, read: Data<ReadRuns>) -> Answer {
-    let (user, catalog) = (who.person.user(), read.catalog.get().await?);
+pub(super) async fn inbox(session: SignedIn, read: Data<ReadRuns>) -> PageResult {
+    let (user, catalog) = (session.person.user(), read.catalog.get().await?);
     let with_control = |run: Run| {
         let controls = catalog.controls(user, &run.head).is_ok();
         (run, controls)
     };
     Ok(page(&InboxPage {
-        who: &who,
+        session: &session,
         waiting: read.waiting(user).await?.into_iter().map(with_control).collect(),
     }))
 }
 
 pub(super) async fn answer(
-    who: SignedIn,
+    session: SignedIn,
     write: Data<WriteRuns>,
     id: Path<String>,
     payload: Payload,
-) -> Answer {
+) -> PageResult {
     #[derive(Deserialize)]
     struct Fields {
         step: HumanStepId,
@@ -156,9 +165,9 @@ pub(super) async fn answer(
         Approve,
         Reject,
     }
-    let Fields { step, decision } = who.form(payload).await?;
+    let Fields { step, decision } = session.form(payload).await?;
     let run =
-        write.answer(&who.person, run_id(&id)?, step, decision == Decision::Approve).await??;
+        write.answer(&session.person, run_id(&id)?, step, decision == Decision::Approve).await??;
     Ok(redirect(&format!("/runs/{run}")))
 }
 
@@ -167,11 +176,11 @@ fn run_id(text: &str) -> Result<RunId, Refusal> {
 }
 
 async fn call(
-    who: &SignedIn,
+    session: &SignedIn,
     tools: &RunTools,
     tool: &str,
     arguments: JsonObject,
-) -> Result<ToolOutput, Stop> {
+) -> Result<ToolOutput, PageError> {
     let spec = run_tool(RunApi::Rest, tool).ok_or(Refusal::NotFound("tool"))?;
-    Ok(tools.call(&Actor::Person(who.person.clone()), spec, arguments, None).await??)
+    Ok(tools.call(&Actor::Person(session.person.clone()), spec, arguments, None).await??)
 }

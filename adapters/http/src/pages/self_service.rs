@@ -17,9 +17,9 @@ use postern_domain::{
 use serde::Deserialize;
 
 use super::{
+    display,
     forms::Chosen,
-    render::{Answer, page, redirect},
-    show,
+    render::{PageResult, page, redirect},
     urls::query,
     visitor::SignedIn,
 };
@@ -30,14 +30,14 @@ const PAGE: usize = 50;
 #[derive(Template)]
 #[template(path = "apps.html")]
 struct AppsPage {
-    who: SignedIn,
+    session: SignedIn,
     apps: Vec<App>,
 }
 
 #[derive(Template)]
 #[template(path = "keys.html")]
 struct KeysPage {
-    who: SignedIn,
+    session: SignedIn,
     keys: Vec<ApiKey>,
     now: Timestamp,
     created: Option<Secret>,
@@ -46,79 +46,83 @@ struct KeysPage {
 #[derive(Template)]
 #[template(path = "activity.html")]
 struct ActivityPage {
-    who: SignedIn,
+    session: SignedIn,
     entries: Vec<(i64, AuditEntry)>,
     older: Option<i64>,
 }
 
-pub(super) async fn apps(who: SignedIn, self_service: Data<SelfService>) -> Answer {
-    Ok(page(&AppsPage { apps: self_service.apps(&who.person).await?, who }))
+pub(super) async fn apps(session: SignedIn, self_service: Data<SelfService>) -> PageResult {
+    Ok(page(&AppsPage { apps: self_service.apps(&session.person).await?, session }))
 }
 
 pub(super) async fn disconnect(
-    who: SignedIn,
+    session: SignedIn,
     self_service: Data<SelfService>,
     payload: Payload,
-) -> Answer {
-    let Chosen { id } = who.form(payload).await?;
-    self_service.disconnect(&who.person, id).await?;
+) -> PageResult {
+    let Chosen { id } = session.form(payload).await?;
+    self_service.disconnect(&session.person, id).await?;
     Ok(redirect("/apps"))
 }
 
-pub(super) async fn keys(who: SignedIn, self_service: Data<SelfService>) -> Answer {
-    keys_page(who, &self_service, None).await
+pub(super) async fn keys(session: SignedIn, self_service: Data<SelfService>) -> PageResult {
+    keys_page(session, &self_service, None).await
 }
 
 pub(super) async fn create_key(
-    who: SignedIn,
+    session: SignedIn,
     self_service: Data<SelfService>,
     payload: Payload,
-) -> Answer {
+) -> PageResult {
     #[derive(Deserialize)]
     struct Fields {
         name: String,
         access: Access,
         days: u32,
     }
-    let Fields { name, access, days } = who.form(payload).await?;
+    let Fields { name, access, days } = session.form(payload).await?;
     let key = self_service
-        .create_key(&who.person, &KeyRequest { name, access, days: Some(days) })
+        .create_key(&session.person, &KeyRequest { name, access, days: Some(days) })
         .await??;
-    keys_page(who, &self_service, Some(key)).await
+    keys_page(session, &self_service, Some(key)).await
 }
 
 pub(super) async fn revoke_key(
-    who: SignedIn,
+    session: SignedIn,
     self_service: Data<SelfService>,
     payload: Payload,
-) -> Answer {
-    let Chosen { id } = who.form(payload).await?;
-    self_service.revoke_key(&who.person, id).await?;
+) -> PageResult {
+    let Chosen { id } = session.form(payload).await?;
+    self_service.revoke_key(&session.person, id).await?;
     Ok(redirect("/keys"))
 }
 
-async fn keys_page(who: SignedIn, self_service: &SelfService, created: Option<Secret>) -> Answer {
+async fn keys_page(
+    session: SignedIn,
+    self_service: &SelfService,
+    created: Option<Secret>,
+) -> PageResult {
     Ok(page(&KeysPage {
-        keys: self_service.keys(&who.person).await?,
+        keys: self_service.keys(&session.person).await?,
         now: self_service.clock.now(),
-        who,
+        session,
         created,
     }))
 }
 
 pub(super) async fn activity(
-    who: SignedIn,
+    session: SignedIn,
     self_service: Data<SelfService>,
     request: HttpRequest,
-) -> Answer {
+) -> PageResult {
     #[derive(Deserialize)]
     struct Place {
         before: Option<i64>,
     }
     let mut entries =
-        self_service.activity(&who.person, query::<Place>(&request)?.before, PAGE + 1).await?;
-    let older = show::cut(&mut entries, PAGE).then(|| entries[PAGE - 1].0);
-    Ok(page(&ActivityPage { who, entries, older }))
+        self_service.activity(&session.person, query::<Place>(&request)?.before, PAGE + 1).await?;
+    let older = display::cut(&mut entries, PAGE).then(|| entries[PAGE - 1].0);
+    Ok(page(&ActivityPage { session, entries, older }))
 }
 
 impl From<AccountRefusal> for ApiError {

@@ -14,7 +14,7 @@ use postern_domain::{
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
-    render::{Answer, page_with, redirect},
+    render::{PageResult, page_with, redirect},
     urls::{query, then},
     visitor::Visitor,
 };
@@ -40,7 +40,11 @@ struct SignInPage<'a> {
     error: Option<&'a str>,
 }
 
-pub(super) async fn show(visitor: Visitor, sign_in: Data<SignIn>, request: HttpRequest) -> Answer {
+pub(super) async fn show(
+    visitor: Visitor,
+    sign_in: Data<SignIn>,
+    request: HttpRequest,
+) -> PageResult {
     let fields = Fields { next: query::<Fields>(&request)?.next, ..Fields::default() };
     if visitor.signed_in().await?.is_some() && !fields.next.is_empty() {
         return Ok(redirect(local_path(&fields.next)));
@@ -54,7 +58,7 @@ async fn render(
     fields: &Fields,
     head: HttpResponseBuilder,
     error: Option<&str>,
-) -> Answer {
+) -> PageResult {
     let (methods, next) = (sign_in.methods().await?, local_path(&fields.next));
     let link = |(provider, label): (postern_domain::access::Provider, _)| {
         (then(&format!("/login/{}", provider.slug()), next), label)
@@ -75,7 +79,7 @@ pub(super) async fn with_password(
     visitor: Visitor,
     sign_in: Data<SignIn>,
     payload: Payload,
-) -> Answer {
+) -> PageResult {
     let fields: Fields = visitor.form(payload).await?;
     match sign_in.with_password(&fields.email, &fields.password, visitor.admitted.address).await? {
         Ok(token) => Ok(visitor.set_session(redirect(local_path(&fields.next)), Some(&token))),
@@ -91,7 +95,7 @@ pub(super) async fn to_provider(
     sign_in: Data<SignIn>,
     provider: Path<String>,
     request: HttpRequest,
-) -> Answer {
+) -> PageResult {
     go_to_provider(&visitor, &sign_in, &provider, &query::<Fields>(&request)?.next).await
 }
 
@@ -100,7 +104,7 @@ pub(super) async fn go_to_provider(
     sign_in: &SignIn,
     provider: &str,
     next: &str,
-) -> Answer {
+) -> PageResult {
     Ok(visitor.remember(redirect(&sign_in.begin_with(provider, &visitor.browser, next).await??)))
 }
 
@@ -109,7 +113,7 @@ pub(super) async fn from_provider(
     sign_in: Data<SignIn>,
     provider: Path<String>,
     request: HttpRequest,
-) -> Answer {
+) -> PageResult {
     #[derive(Deserialize)]
     struct Callback {
         #[serde(default)]
@@ -122,10 +126,14 @@ pub(super) async fn from_provider(
     Ok(visitor.set_session(redirect(&next), Some(&token)))
 }
 
-pub(super) async fn sign_out(visitor: Visitor, sign_in: Data<SignIn>, payload: Payload) -> Answer {
-    let Some(who) = visitor.signed_in().await? else { return Ok(redirect("/login")) };
-    who.form::<IgnoredAny>(payload).await?;
-    sign_in.sign_out(&who.person).await?;
+pub(super) async fn sign_out(
+    visitor: Visitor,
+    sign_in: Data<SignIn>,
+    payload: Payload,
+) -> PageResult {
+    let Some(session) = visitor.signed_in().await? else { return Ok(redirect("/login")) };
+    session.form::<IgnoredAny>(payload).await?;
+    sign_in.sign_out(&session.person).await?;
     Ok(visitor.set_session(redirect("/login"), None))
 }
 

@@ -3,7 +3,7 @@
 use actix_web::{HttpRequest, http::StatusCode};
 use serde::de::DeserializeOwned;
 
-use super::render::Stop;
+use super::render::PageError;
 
 /// A link to `path` that leads on to `next`.
 pub(super) fn then(path: &str, next: &str) -> String {
@@ -14,8 +14,8 @@ pub(super) fn here(request: &HttpRequest) -> String {
     request.uri().path_and_query().map(ToString::to_string).unwrap_or_default()
 }
 
-pub(super) fn query<T: DeserializeOwned>(request: &HttpRequest) -> Result<T, Stop> {
+pub(super) fn query<T: DeserializeOwned>(request: &HttpRequest) -> Result<T, PageError> {
     let malformed =
-        |_| Stop::because(StatusCode::BAD_REQUEST, "This link is malformed. Start again.");
+        |_| PageError::new(StatusCode::BAD_REQUEST, "This link is malformed. Start again.");
     serde_urlencoded::from_str(request.query_string()).map_err(malformed)
 }

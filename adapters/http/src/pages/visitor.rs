@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 use super::{
     cookies::{cookie, cookie_name},
     forms::{csrf, form},
-    render::Stop,
+    render::PageError,
     urls::{here, then},
 };
 use crate::{
@@ -40,7 +40,7 @@ pub(crate) struct Visitor {
 }
 
 impl Visitor {
-    async fn of(request: &HttpRequest) -> Result<Self, Stop> {
+    async fn of(request: &HttpRequest) -> Result<Self, PageError> {
         let (admitted, https) =
             (Admitted::of(request).await?, shared::<Site>(request)?.base.is_https());
         let browser = match cookie(request, BROWSER, https) {
@@ -54,11 +54,11 @@ impl Visitor {
         csrf(&self.browser)
     }
 
-    pub async fn form<T: DeserializeOwned>(&self, payload: Payload) -> Result<T, Stop> {
+    pub async fn form<T: DeserializeOwned>(&self, payload: Payload) -> Result<T, PageError> {
         form(&self.request, payload, self.csrf()).await
     }
 
-    pub async fn signed_in(&self) -> Result<Option<SignedIn>, Stop> {
+    pub async fn signed_in(&self) -> Result<Option<SignedIn>, PageError> {
         let Some(token) = cookie(&self.request, SESSION, self.https) else { return Ok(None) };
         let person = shared::<Authenticate>(&self.request)?.person(&token).await?;
         Ok(person.ok().map(|person| SignedIn {
@@ -69,10 +69,10 @@ impl Visitor {
         }))
     }
 
-    pub async fn require_sign_in(&self) -> Result<SignedIn, Stop> {
+    pub async fn require_sign_in(&self) -> Result<SignedIn, PageError> {
         self.signed_in().await?.ok_or_else(|| match *self.request.method() {
-            Method::GET => Stop::GoTo(then("/login", &here(&self.request))),
-            _ => Stop::because(
+            Method::GET => PageError::Redirect(then("/login", &here(&self.request))),
+            _ => PageError::new(
                 StatusCode::FORBIDDEN,
                 "You are not signed in any more. Go back, reload the page and try again.",
             ),
@@ -105,7 +105,7 @@ impl Visitor {
     }
 }
 
-extractor!(Visitor, Stop);
+extractor!(Visitor, PageError);
 
 /// A person with a portal session. Anyone else is sent to sign in, and comes back afterwards.
 pub(crate) struct SignedIn {
@@ -116,13 +116,13 @@ pub(crate) struct SignedIn {
 }
 
 impl SignedIn {
-    pub async fn of(request: &HttpRequest) -> Result<Self, Stop> {
+    pub async fn of(request: &HttpRequest) -> Result<Self, PageError> {
         Visitor::of(request).await?.require_sign_in().await
     }
 
-    pub async fn form<T: DeserializeOwned>(&self, payload: Payload) -> Result<T, Stop> {
+    pub async fn form<T: DeserializeOwned>(&self, payload: Payload) -> Result<T, PageError> {
         form(&self.request, payload, self.csrf.clone()).await
     }
 }
 
-extractor!(SignedIn, Stop);
+extractor!(SignedIn, PageError);

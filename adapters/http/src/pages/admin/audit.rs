@@ -11,9 +11,9 @@ use postern_domain::{
 use serde::{Deserialize, Serialize};
 
 use crate::pages::{
-    admin::{paging::PAGE, session::AsAdmin},
-    render::{Answer, Stop, page},
-    show,
+    admin::{paging::PAGE, session::AdminSession},
+    display,
+    render::{PageError, PageResult, page},
     urls::query,
     visitor::SignedIn,
 };
@@ -37,14 +37,14 @@ struct Fields {
 }
 
 impl Fields {
-    fn filter(&self) -> Result<AuditFilter, Stop> {
+    fn filter(&self) -> Result<AuditFilter, PageError> {
         let given = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
         let since = given(&self.since).map(|day| postern_domain::audit::day(&day)).transpose();
         Ok(AuditFilter {
             actor: given(&self.actor.to_ascii_lowercase()),
             action: given(&self.action),
             refused: given(&self.outcome).map(|outcome| outcome == "refused"),
-            since: since.map_err(|why| Stop::because(StatusCode::BAD_REQUEST, why))?,
+            since: since.map_err(|why| PageError::new(StatusCode::BAD_REQUEST, why))?,
             before: self.before,
         })
     }
@@ -53,7 +53,7 @@ impl Fields {
 #[derive(Template)]
 #[template(path = "admin/audit.html")]
 struct AuditPage {
-    who: SignedIn,
+    session: SignedIn,
     query: String,
     fields: Fields,
     days: Vec<AuditDay>,
@@ -75,17 +75,17 @@ impl AuditPage {
 }
 
 pub(super) async fn list(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     audit: Data<Audit>,
     request: HttpRequest,
-) -> Answer {
+) -> PageResult {
     let fields: Fields = query(&request)?;
     let filter = fields.filter()?;
     let (mut entries, days) =
         (audit.entries(&admin, &filter, PAGE + 1).await?, audit.days(&admin, &filter, DAYS).await?);
-    let older = show::cut(&mut entries, PAGE).then(|| entries[PAGE - 1].0);
+    let older = display::cut(&mut entries, PAGE).then(|| entries[PAGE - 1].0);
     Ok(page(&AuditPage {
-        who,
+        session,
         query: serde_urlencoded::to_string(&fields).unwrap_or_default(),
         fields,
         days,
@@ -95,10 +95,10 @@ pub(super) async fn list(
 }
 
 pub(super) async fn export(
-    AsAdmin(_, admin): AsAdmin,
+    AdminSession(_, admin): AdminSession,
     audit: Data<Audit>,
     request: HttpRequest,
-) -> Answer {
+) -> PageResult {
     let fields: Fields = query(&request)?;
     let (filter, format) = (fields.filter()?, fields.format.unwrap_or(Export::Jsonl));
     let (name, media_type) = match format {

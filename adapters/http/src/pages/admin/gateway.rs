@@ -20,11 +20,11 @@ use serde::{Deserialize, de::IgnoredAny};
 use crate::pages::{
     admin::{
         paging::{Pager, Place},
-        session::AsAdmin,
+        session::AdminSession,
     },
+    display,
     forms::Chosen,
-    render::{Answer, Stop, page, redirect},
-    show,
+    render::{PageError, PageResult, page, redirect},
     urls::query,
     visitor::SignedIn,
 };
@@ -32,7 +32,7 @@ use crate::pages::{
 #[derive(Template)]
 #[template(path = "admin/clients.html")]
 struct ClientsPage {
-    who: SignedIn,
+    session: SignedIn,
     clients: Vec<(Client, u64)>,
     pager: Pager,
 }
@@ -40,7 +40,7 @@ struct ClientsPage {
 #[derive(Template)]
 #[template(path = "admin/settings.html")]
 struct SettingsPage {
-    who: SignedIn,
+    session: SignedIn,
     settings: Vec<Setting>,
     saved: String,
 }
@@ -48,7 +48,7 @@ struct SettingsPage {
 #[derive(Template)]
 #[template(path = "admin/integrations.html")]
 struct IntegrationsPage {
-    who: SignedIn,
+    session: SignedIn,
     integrations: Vec<Health>,
     held: Vec<Held>,
 }
@@ -56,31 +56,31 @@ struct IntegrationsPage {
 #[derive(Template)]
 #[template(path = "admin/signing_keys.html")]
 struct KeysPage {
-    who: SignedIn,
+    session: SignedIn,
     keys: Vec<(SigningKey, KeyState)>,
 }
 
 pub(super) async fn clients(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     administer: Data<Administer>,
     request: HttpRequest,
-) -> Answer {
+) -> PageResult {
     let place: Place = query(&request)?;
     let mut clients = administer.clients(&admin, place.paging()).await?;
-    Ok(page(&ClientsPage { who, pager: place.pager(&mut clients), clients }))
+    Ok(page(&ClientsPage { session, pager: place.pager(&mut clients), clients }))
 }
 
 pub(super) async fn switch_client(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     administer: Data<Administer>,
     payload: Payload,
-) -> Answer {
+) -> PageResult {
     #[derive(Deserialize)]
     struct Fields {
         id: String,
         disabled: bool,
     }
-    let Fields { id, disabled } = who.form(payload).await?;
+    let Fields { id, disabled } = session.form(payload).await?;
     done(
         administer.set_disabled(&admin, &id, disabled).await?,
         "/admin/clients",
@@ -89,55 +89,55 @@ pub(super) async fn switch_client(
 }
 
 pub(super) async fn settings(
-    AsAdmin(who, _): AsAdmin,
+    AdminSession(session, _): AdminSession,
     administer: Data<Administer>,
     request: HttpRequest,
-) -> Answer {
+) -> PageResult {
     #[derive(Deserialize)]
     struct Done {
         #[serde(default)]
         saved: String,
     }
     let settings = administer.settings.reload().await?.list();
-    Ok(page(&SettingsPage { who, settings, saved: query::<Done>(&request)?.saved }))
+    Ok(page(&SettingsPage { session, settings, saved: query::<Done>(&request)?.saved }))
 }
 
 pub(super) async fn set(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     administer: Data<Administer>,
     payload: Payload,
-) -> Answer {
+) -> PageResult {
     #[derive(Deserialize)]
     struct Fields {
         key: String,
         value: String,
     }
-    let Fields { key, value } = who.form(payload).await?;
+    let Fields { key, value } = session.form(payload).await?;
     administer
         .set(&admin, &key, &value)
         .await?
-        .map_err(|error| Stop::because(StatusCode::BAD_REQUEST, error))?;
+        .map_err(|error| PageError::new(StatusCode::BAD_REQUEST, error))?;
     Ok(redirect(&format!("/admin/settings?saved={key}#{key}")))
 }
 
 pub(super) async fn integrations(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     directory: Data<Directory>,
     pins: Data<Pins>,
-) -> Answer {
+) -> PageResult {
     Ok(page(&IntegrationsPage {
-        who,
+        session,
         integrations: directory.health(&admin, false).await?,
         held: pins.held().await?,
     }))
 }
 
 pub(super) async fn accept(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     pins: Data<Pins>,
     payload: Payload,
-) -> Answer {
-    let Chosen::<String> { id } = who.form(payload).await?;
+) -> PageResult {
+    let Chosen::<String> { id } = session.form(payload).await?;
     let accepted = pins.accept(&admin, &id).await?.is_some();
     done(
         accepted,
@@ -147,31 +147,31 @@ pub(super) async fn accept(
 }
 
 pub(super) async fn signing_keys(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     administer: Data<Administer>,
-) -> Answer {
-    Ok(page(&KeysPage { who, keys: administer.signing_keys(&admin).await? }))
+) -> PageResult {
+    Ok(page(&KeysPage { session, keys: administer.signing_keys(&admin).await? }))
 }
 
 pub(super) async fn rotate(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     administer: Data<Administer>,
     payload: Payload,
-) -> Answer {
-    who.form::<IgnoredAny>(payload).await?;
+) -> PageResult {
+    session.form::<IgnoredAny>(payload).await?;
     administer.rotate_keys(&admin, KeyOrder::USUAL_NOTICE_SECONDS).await?;
     Ok(redirect("/admin/signing-keys"))
 }
 
 pub(super) async fn revoke(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     administer: Data<Administer>,
     payload: Payload,
-) -> Answer {
-    let Chosen::<String> { id } = who.form(payload).await?;
+) -> PageResult {
+    let Chosen::<String> { id } = session.form(payload).await?;
     done(administer.revoke_key(&admin, &id).await?, "/admin/signing-keys", "There is no such key.")
 }
 
-fn done(found: bool, next: &str, otherwise: &str) -> Answer {
-    found.then(|| redirect(next)).ok_or_else(|| Stop::because(StatusCode::NOT_FOUND, otherwise))
+fn done(found: bool, next: &str, otherwise: &str) -> PageResult {
+    found.then(|| redirect(next)).ok_or_else(|| PageError::new(StatusCode::NOT_FOUND, otherwise))
 }

@@ -1,4 +1,4 @@
-//! The pages for admins. Their use cases take an [`Admin`], which only [`AsAdmin`] supplies here.
+//! The pages for admins. Their use cases take an [`Admin`], which only [`AdminSession`] supplies here.
 
 mod audit;
 mod gateway;
@@ -7,7 +7,7 @@ mod session;
 mod users;
 
 use actix_web::{Route, http::Method, web};
-use session::AsAdmin;
+use session::AdminSession;
 
 use super::render::redirect;
 
@@ -16,7 +16,7 @@ pub(crate) fn routes() -> Vec<(Method, &'static str, Route)> {
     let (get, post) =
         (|path, route| (Method::GET, path, route), |path, route| (Method::POST, path, route));
     vec![
-        get("/admin", web::to(async |_: AsAdmin| redirect("/admin/users"))),
+        get("/admin", web::to(async |_: AdminSession| redirect("/admin/users"))),
         get("/admin/users", web::to(users::list)),
         post("/admin/users", web::to(users::add)),
         get("/admin/users/one", web::to(users::one)),

@@ -3,7 +3,7 @@
 use postern_domain::runs::Paging;
 use serde::{Deserialize, Serialize};
 
-use crate::pages::show;
+use crate::pages::display;
 
 pub(super) const PAGE: usize = 50;
 
@@ -33,7 +33,7 @@ impl Place {
         };
         Pager {
             previous: (self.offset > 0).then(|| at(self.offset.saturating_sub(PAGE as u32))),
-            next: show::cut(rows, PAGE).then(|| at(self.offset.saturating_add(PAGE as u32))),
+            next: display::cut(rows, PAGE).then(|| at(self.offset.saturating_add(PAGE as u32))),
         }
     }
 }

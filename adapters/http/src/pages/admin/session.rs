@@ -5,18 +5,18 @@ use postern_domain::access::Admin;
 
 use crate::{
     extract::extractor,
-    pages::{render::Stop, visitor::SignedIn},
+    pages::{render::PageError, visitor::SignedIn},
 };
 
-pub(super) struct AsAdmin(pub SignedIn, pub Admin);
+pub(super) struct AdminSession(pub SignedIn, pub Admin);
 
-impl AsAdmin {
-    async fn of(request: &HttpRequest) -> Result<Self, Stop> {
-        let who = SignedIn::of(request).await?;
-        let admin = Admin::of(&who.person)
-            .ok_or_else(|| Stop::because(StatusCode::FORBIDDEN, "Only an admin may do this."))?;
-        Ok(Self(who, admin))
+impl AdminSession {
+    async fn of(request: &HttpRequest) -> Result<Self, PageError> {
+        let session = SignedIn::of(request).await?;
+        let admin = Admin::of(&session.person)
+            .ok_or_else(|| PageError::new(StatusCode::FORBIDDEN, "Only an admin may do this."))?;
+        Ok(Self(session, admin))
     }
 }
 
-extractor!(AsAdmin, Stop);
+extractor!(AdminSession, PageError);

@@ -17,9 +17,9 @@ use serde::Deserialize;
 use crate::pages::{
     admin::{
         paging::{Pager, Place},
-        session::AsAdmin,
+        session::AdminSession,
     },
-    render::{Answer, page, redirect},
+    render::{PageResult, page, redirect},
     urls::query,
     visitor::SignedIn,
 };
@@ -27,7 +27,7 @@ use crate::pages::{
 #[derive(Template)]
 #[template(path = "admin/users.html")]
 struct ListPage {
-    who: SignedIn,
+    session: SignedIn,
     users: Vec<User>,
     catalog: Arc<Catalog>,
     q: String,
@@ -37,7 +37,7 @@ struct ListPage {
 #[derive(Template)]
 #[template(path = "admin/user.html")]
 struct UserPage {
-    who: SignedIn,
+    session: SignedIn,
     user: User,
     catalog: Arc<Catalog>,
 }
@@ -56,56 +56,62 @@ impl Named {
 }
 
 pub(super) async fn list(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     accounts: Data<Accounts>,
     request: HttpRequest,
-) -> Answer {
+) -> PageResult {
     let place: Place = query(&request)?;
     let mut users = accounts.list(&admin, &place.q, place.paging()).await?;
     let pager = place.pager(&mut users);
-    Ok(page(&ListPage { who, users, catalog: accounts.catalog.get().await?, q: place.q, pager }))
+    Ok(page(&ListPage {
+        session,
+        users,
+        catalog: accounts.catalog.get().await?,
+        q: place.q,
+        pager,
+    }))
 }
 
 pub(super) async fn add(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     accounts: Data<Accounts>,
     payload: Payload,
-) -> Answer {
-    let email = who.form::<Named>(payload).await?.email()?;
+) -> PageResult {
+    let email = session.form::<Named>(payload).await?.email()?;
     Ok(to_page_of(&accounts.add(&admin, email, Role::Member, None).await??.email))
 }
 
 pub(super) async fn one(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     accounts: Data<Accounts>,
     request: HttpRequest,
-) -> Answer {
+) -> PageResult {
     let user = accounts.find(&admin, &query::<Named>(&request)?.email()?).await??;
-    Ok(page(&UserPage { who, user, catalog: accounts.catalog.reload().await? }))
+    Ok(page(&UserPage { session, user, catalog: accounts.catalog.reload().await? }))
 }
 
 pub(super) async fn change(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     accounts: Data<Accounts>,
     payload: Payload,
-) -> Answer {
+) -> PageResult {
     #[derive(Deserialize)]
     struct Fields {
         email: Email,
         change: UserChange,
     }
-    let Fields { email, change } = who.form(payload).await?;
+    let Fields { email, change } = session.form(payload).await?;
     let user = accounts.change(&admin, &email, change).await??;
-    let stepped_down = user.id == who.person.user().id && !user.administers();
+    let stepped_down = user.id == session.person.user().id && !user.administers();
     Ok(if stepped_down { redirect("/") } else { to_page_of(&email) })
 }
 
 pub(super) async fn set_teams(
-    AsAdmin(who, admin): AsAdmin,
+    AdminSession(session, admin): AdminSession,
     accounts: Data<Accounts>,
     payload: Payload,
-) -> Answer {
-    let fields: Vec<(String, String)> = who.form(payload).await?;
+) -> PageResult {
+    let fields: Vec<(String, String)> = session.form(payload).await?;
     let values =
         |name| fields.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.clone());
     let email = Named { email: values("email").next().unwrap_or_default() }.email()?;
