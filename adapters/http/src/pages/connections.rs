@@ -8,12 +8,12 @@ use actix_web::{
 use askama::Template;
 use postern_application::connections::{Account, Connect, Next};
 use postern_domain::{connections::ConnectRefusal, id::AttemptId, secret::Secret};
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
 
 use super::{
     display,
-    render::{PageError, PageResult, page, redirect},
-    urls::query,
+    render::{PageResult, page, redirect},
+    urls::parse_query,
     visitor::SignedIn,
 };
 use crate::error::ApiError;
@@ -23,6 +23,7 @@ use crate::error::ApiError;
 struct ListPage {
     session: SignedIn,
     accounts: Vec<Account>,
+    /// The integration that has just been connected.
     connected: Option<String>,
 }
 
@@ -41,39 +42,49 @@ pub(super) async fn list(
     request: HttpRequest,
 ) -> PageResult {
     #[derive(Deserialize)]
-    struct Done {
+    struct Query {
         connected: Option<String>,
     }
     let accounts = connect.accounts(session.person.user()).await?;
-    let connected = query::<Done>(&request)?.connected.filter(|name| {
-        accounts.iter().any(|own| own.integration == *name && own.connected_at.is_some())
-    });
+    let query: Query = parse_query(&request)?;
+    // Anyone can write a link, so its claim is shown only if it is true.
+    let connected = query.connected.filter(|name| is_connected(&accounts, name));
     Ok(page(&ListPage { session, accounts, connected }))
 }
 
+fn is_connected(accounts: &[Account], name: &str) -> bool {
+    accounts.iter().any(|account| account.integration == name && account.connected_at.is_some())
+}
+
+/// Starts an attempt to connect an account.
 pub(super) async fn begin(
     session: SignedIn,
     connect: Data<Connect>,
     name: Path<String>,
     payload: Payload,
 ) -> PageResult {
-    session.form::<IgnoredAny>(payload).await?;
+    session.check_csrf(payload).await?;
     let (id, _) = connect.begin(session.person.user(), &name).await??;
     Ok(redirect(&format!("/connect/{id}")))
 }
 
+/// Opens an attempt's link, which leads to the service's sign-in or to a form for an API key.
 pub(super) async fn open(
     session: SignedIn,
     connect: Data<Connect>,
     id: Path<String>,
 ) -> PageResult {
-    let id = attempt(&id)?;
-    Ok(match connect.open(&session.person, id).await?? {
-        Next::Authorize(url) => redirect(&url),
-        Next::TypeKey { integration, help } => page(&KeyPage { session, id, integration, help }),
-    })
+    let id = parse_attempt_id(&id)?;
+    let next = connect.open(&session.person, id).await??;
+    match next {
+        Next::Authorize(url) => Ok(redirect(&url)),
+        Next::TypeKey { integration, help } => {
+            Ok(page(&KeyPage { session, id, integration, help }))
+        }
+    }
 }
 
+/// Finishes an attempt with the API key that the person typed.
 pub(super) async fn with_key(
     session: SignedIn,
     connect: Data<Connect>,
@@ -81,13 +92,16 @@ pub(super) async fn with_key(
     payload: Payload,
 ) -> PageResult {
     #[derive(Deserialize)]
-    struct Fields {
+    struct Form {
         key: Secret,
     }
-    let Fields { key } = session.form(payload).await?;
-    Ok(connected(&connect.with_key(&session.person, attempt(&id)?, &key).await??))
+    let Form { key } = session.form(payload).await?;
+    let id = parse_attempt_id(&id)?;
+    let integration = connect.with_key(&session.person, id, &key).await??;
+    Ok(redirect_to_connected(&integration))
 }
 
+/// Finishes an attempt when the service sends the browser back with an authorization code.
 pub(super) async fn with_code(
     session: SignedIn,
     connect: Data<Connect>,
@@ -101,8 +115,9 @@ pub(super) async fn with_code(
         code: Option<Secret>,
         iss: Option<String>,
     }
-    let Callback { state, code, iss } = query(&request)?;
-    Ok(connected(&connect.with_code(&session.person, &name, &state, (code, iss)).await??))
+    let Callback { state, code, iss } = parse_query(&request)?;
+    let integration = connect.with_code(&session.person, &name, &state, (code, iss)).await??;
+    Ok(redirect_to_connected(&integration))
 }
 
 pub(super) async fn disconnect(
@@ -111,17 +126,17 @@ pub(super) async fn disconnect(
     name: Path<String>,
     payload: Payload,
 ) -> PageResult {
-    session.form::<IgnoredAny>(payload).await?;
+    session.check_csrf(payload).await?;
     connect.disconnect(&session.person, &name).await??;
     Ok(redirect("/connections"))
 }
 
-fn connected(integration: &str) -> HttpResponse {
+fn redirect_to_connected(integration: &str) -> HttpResponse {
     redirect(&format!("/connections?connected={integration}"))
 }
 
-fn attempt(id: &str) -> Result<AttemptId, PageError> {
-    Ok(id.parse().map(AttemptId).map_err(|_| ConnectRefusal::Stale)?)
+fn parse_attempt_id(text: &str) -> Result<AttemptId, ConnectRefusal> {
+    text.parse().map(AttemptId).map_err(|_| ConnectRefusal::Stale)
 }
 
 impl From<ConnectRefusal> for ApiError {

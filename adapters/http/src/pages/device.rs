@@ -14,8 +14,9 @@ use postern_domain::{
 use serde::Deserialize;
 
 use super::{
+    consent::ConsentForm,
     render::{PageError, PageResult, page, page_with},
-    urls::query,
+    urls::parse_query,
     visitor::{SignedIn, Visitor},
 };
 use crate::extract::require_device_flow;
@@ -23,6 +24,7 @@ use crate::extract::require_device_flow;
 #[derive(Template)]
 #[template(path = "device.html")]
 struct CodePage {
+    /// Whether a code was typed under which no device waits.
     unknown: bool,
 }
 
@@ -35,8 +37,10 @@ struct ConsentPage<'a> {
     client: &'a Client,
     endpoint: Endpoint,
     write: WriteOffer,
-    /// Without and with the box ticked.
-    scopes: [Scope; 2],
+    /// What the device gets if the box for write access is left empty.
+    unticked_scope: Scope,
+    /// What the device gets if that box is ticked.
+    ticked_scope: Scope,
 }
 
 #[derive(Template)]
@@ -45,42 +49,50 @@ struct DonePage {
     allowed: bool,
 }
 
+/// Asks for a device's code, and once that is typed, for the person's consent.
 pub(super) async fn show(
     visitor: Visitor,
     devices: Data<Devices>,
     request: HttpRequest,
 ) -> PageResult {
     #[derive(Deserialize)]
-    struct Typed {
+    struct Query {
         user_code: Option<String>,
     }
     require_device_flow(&visitor.admitted.settings)?;
     let session = visitor.require_sign_in().await?;
-    let Some(code) = query::<Typed>(&request)?.user_code.as_deref().map(UserCode::typed) else {
+    let Query { user_code } = parse_query(&request)?;
+    let Some(user_code) = user_code else {
         return Ok(page(&CodePage { unknown: false }));
     };
-    let Some(Question { device, client, ticket }) =
-        devices.look_up(&session.person, &code).await??
-    else {
-        return Ok(page_with(HttpResponse::BadRequest(), &CodePage { unknown: true }));
+    let code = UserCode::typed(&user_code);
+    let question = devices.look_up(&session.person, &code).await??;
+    match question {
+        Some(question) => Ok(consent_page(&session, code, question)),
+        None => Ok(page_with(HttpResponse::BadRequest(), &CodePage { unknown: true })),
+    }
+}
+
+fn consent_page(session: &SignedIn, code: UserCode, question: Question) -> HttpResponse {
+    let Question { device, client, ticket } = question;
+    let scope_if_ticked = |ticked: bool| {
+        let granted = device.scope.granted(device.endpoint, ticked, &session.settings);
+        // The scope is spelled out, since `mcp` alone does not say whether the device may write.
+        Scope { spelled_mcp: false, ..granted }
     };
-    let (endpoint, write) = (device.endpoint, device.scope.write_offer(&session.settings));
-    // Spelled out, since `mcp` alone does not say whether it may write.
-    let scopes = [false, true].map(|ticked| Scope {
-        spelled_mcp: false,
-        ..device.scope.granted(endpoint, ticked, &session.settings)
-    });
-    Ok(page(&ConsentPage {
-        session: &session,
+    page(&ConsentPage {
+        session,
         code,
         ticket: &ticket,
         client: &client,
-        endpoint,
-        write,
-        scopes,
-    }))
+        endpoint: device.endpoint,
+        write: device.scope.write_offer(&session.settings),
+        unticked_scope: scope_if_ticked(false),
+        ticked_scope: scope_if_ticked(true),
+    })
 }
 
+/// Takes the person's answer, which the device learns when it next polls.
 pub(super) async fn decide(
     visitor: Visitor,
     devices: Data<Devices>,
@@ -88,15 +100,12 @@ pub(super) async fn decide(
 ) -> PageResult {
     require_device_flow(&visitor.admitted.settings)?;
     let session = visitor.require_sign_in().await?;
-    let answer: super::consent::Decision = session.form(payload).await?;
-    if !devices
-        .answer(&session.person, &answer.request, answer.write_if_allowed(), &session.settings)
-        .await?
-    {
-        return Err(PageError::new(
-            StatusCode::BAD_REQUEST,
-            "This code was answered or has expired. Start again on the device.",
-        ));
+    let form: ConsentForm = session.form(payload).await?;
+    let write = form.write_if_allowed();
+    let recorded = devices.answer(&session.person, &form.request, write, &session.settings).await?;
+    if !recorded {
+        let message = "This code was answered or has expired. Start again on the device.";
+        return Err(PageError::new(StatusCode::BAD_REQUEST, message));
     }
-    Ok(page(&DonePage { allowed: answer.write_if_allowed().is_some() }))
+    Ok(page(&DonePage { allowed: write.is_some() }))
 }

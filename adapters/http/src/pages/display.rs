@@ -1,71 +1,105 @@
-//! How values read on a page.
+//! How values read on a page. The templates call these functions, and pass them references.
 
 use postern_domain::{Timestamp, runs::Status, text::is_invisible};
 use serde_json::Value;
 
-/// A diff beyond this is for a forge or a terminal.
+/// A longer diff is cut short, since it is better read in a forge or a terminal.
 const MAX_DIFF_LINES: usize = 5000;
+const MICROS_PER_DOLLAR: f64 = 1e6;
 
+/// A date and time, to the minute.
 pub(super) fn moment(at: &Timestamp) -> String {
     at.format("%Y-%m-%d %H:%M UTC").to_string()
 }
 
 pub(super) fn moment_or_never(at: &Option<Timestamp>) -> String {
-    at.as_ref().map_or("Never".into(), moment)
+    match at {
+        Some(at) => moment(at),
+        None => "Never".into(),
+    }
 }
 
 /// A setting's value, as one would type it.
 pub(super) fn setting(value: &Value) -> String {
     match value.as_array() {
-        Some(words) if !words.is_empty() => {
-            words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")
+        Some(items) if !items.is_empty() => {
+            let items: Vec<_> = items.iter().filter_map(Value::as_str).collect();
+            items.join(", ")
         }
         _ => value.to_string(),
     }
 }
 
-/// Cuts `rows` to one page, and tells whether more follow.
-pub(super) fn cut<T>(rows: &mut Vec<T>, page: usize) -> bool {
-    rows.drain(page.min(rows.len())..).len() > 0
-}
-
 pub(super) fn dollars(micros: &i64) -> String {
-    format!("${:.2}", *micros as f64 / 1e6)
+    format!("${:.2}", *micros as f64 / MICROS_PER_DOLLAR)
 }
 
-/// The class and the word of a status's tag.
-pub(super) fn tag(status: &Status) -> (&'static str, &'static str) {
+/// A small coloured label.
+pub(super) struct Tag {
+    /// The CSS class that gives the colour.
+    pub class: &'static str,
+    pub label: &'static str,
+}
+
+/// The tag that shows the status of a run or a step.
+pub(super) fn tag(status: &Status) -> Tag {
     match status {
-        Status::Pending => ("", "Pending"),
-        Status::Running => ("warn", "Running"),
-        Status::Success => ("good", "Succeeded"),
-        Status::Failed => ("bad", "Failed"),
-        Status::TimedOut => ("bad", "Timed out"),
-        Status::Cancelled => ("", "Cancelled"),
-        Status::Skipped => ("", "Skipped"),
+        Status::Pending => Tag { class: "", label: "Pending" },
+        Status::Running => Tag { class: "warn", label: "Running" },
+        Status::Success => Tag { class: "good", label: "Succeeded" },
+        Status::Failed => Tag { class: "bad", label: "Failed" },
+        Status::TimedOut => Tag { class: "bad", label: "Timed out" },
+        Status::Cancelled => Tag { class: "", label: "Cancelled" },
+        Status::Skipped => Tag { class: "", label: "Skipped" },
     }
 }
 
-/// Each line with its class. What is invisible is spelled out, since a person approves what they see.
-pub(super) fn diff(patch: &str) -> Vec<(&'static str, String)> {
-    let mut in_header = false;
-    let line = |line: &str| {
-        in_header = line.starts_with("diff --git ") || (in_header && !line.starts_with("@@"));
-        let class = match line.as_bytes().first() {
-            _ if in_header => "file",
-            Some(b'@') => "hunk",
-            Some(b'+') => "good",
-            Some(b'-') => "bad",
-            _ => "",
-        };
-        let spell = |c: char| {
-            if is_invisible(c) && c != '\t' { c.escape_unicode().to_string() } else { c.into() }
-        };
-        (class, line.chars().map(spell).collect())
-    };
-    let mut lines: Vec<_> = patch.lines().take(MAX_DIFF_LINES).map(line).collect();
-    if patch.lines().nth(MAX_DIFF_LINES).is_some() {
-        lines.push(("warn", "The change goes on. Download the patch to read all of it.".into()));
+/// One line of a diff, ready to be shown.
+pub(super) struct DiffLine {
+    /// The CSS class that gives the colour.
+    pub class: &'static str,
+    pub text: String,
+}
+
+/// Splits a patch into coloured lines.
+pub(super) fn diff(patch: &str) -> Vec<DiffLine> {
+    let mut lines = Vec::new();
+    let mut in_file_header = false;
+    for line in patch.lines().take(MAX_DIFF_LINES) {
+        if line.starts_with("diff --git ") {
+            in_file_header = true;
+        } else if line.starts_with("@@") {
+            in_file_header = false;
+        }
+        let class = if in_file_header { "file" } else { class_in_hunk(line) };
+        lines.push(DiffLine { class, text: escape_invisible(line) });
+    }
+    let is_cut_short = patch.lines().nth(MAX_DIFF_LINES).is_some();
+    if is_cut_short {
+        let text = "The change goes on. Download the patch to read all of it.".into();
+        lines.push(DiffLine { class: "warn", text });
     }
     lines
+}
+
+fn class_in_hunk(line: &str) -> &'static str {
+    match line.as_bytes().first() {
+        Some(b'@') => "hunk",
+        Some(b'+') => "good",
+        Some(b'-') => "bad",
+        _ => "",
+    }
+}
+
+/// Spells out invisible characters, since a person approves what they see.
+fn escape_invisible(line: &str) -> String {
+    let mut text = String::with_capacity(line.len());
+    for character in line.chars() {
+        if is_invisible(character) && character != '\t' {
+            text.extend(character.escape_unicode());
+        } else {
+            text.push(character);
+        }
+    }
+    text
 }

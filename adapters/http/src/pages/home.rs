@@ -4,10 +4,8 @@ use actix_web::{HttpResponse, web::Data};
 use askama::Template;
 use postern_domain::access::Endpoint;
 
-use crate::{
-    Site,
-    pages::{render::page, visitor::SignedIn},
-};
+use super::{render::page, visitor::SignedIn};
+use crate::Site;
 
 #[derive(Template)]
 #[template(path = "home.html")]
@@ -18,9 +16,7 @@ struct HomePage {
 }
 
 pub(super) async fn show(session: SignedIn, site: Data<Site>) -> HttpResponse {
-    page(&HomePage {
-        mcp_on: session.settings.mcp_enabled,
-        session,
-        url: Endpoint::Workbench.resource(&site.base),
-    })
+    let url = Endpoint::Workbench.resource(&site.base);
+    let mcp_on = session.settings.mcp_enabled;
+    page(&HomePage { session, url, mcp_on })
 }

@@ -9,6 +9,7 @@ mod display;
 mod forms;
 mod home;
 mod navigation;
+mod paging;
 mod render;
 mod runs;
 mod self_service;
@@ -17,25 +18,17 @@ mod urls;
 mod visitor;
 
 use actix_web::{
-    HttpResponse,
+    HttpResponse, Route,
     web::{self, ServiceConfig},
 };
 
+const STYLESHEET: &str = include_str!("../../assets/style.css");
+const LOGO: &str = include_str!("../../assets/mark.svg");
+
 pub(crate) fn routes(routes: &mut ServiceConfig) {
-    let asset = |media_type: &'static str, content: &'static str| {
-        web::get().to(move || async move {
-            HttpResponse::Ok()
-                .content_type(media_type)
-                .insert_header(("Cache-Control", "max-age=300"))
-                .body(content)
-        })
-    };
     routes
-        .route(
-            "/assets/style.css",
-            asset("text/css; charset=utf-8", include_str!("../../assets/style.css")),
-        )
-        .route("/assets/mark.svg", asset("image/svg+xml", include_str!("../../assets/mark.svg")))
+        .route("/assets/style.css", asset("text/css; charset=utf-8", STYLESHEET))
+        .route("/assets/mark.svg", asset("image/svg+xml", LOGO))
         .route("/", web::get().to(home::show))
         .route("/apps", web::get().to(self_service::apps))
         .route("/apps/disconnect", web::post().to(self_service::disconnect))
@@ -47,8 +40,8 @@ pub(crate) fn routes(routes: &mut ServiceConfig) {
         .route("/device", web::post().to(device::decide))
         .route("/runs", web::get().to(runs::list))
         .route("/runs", web::post().to(runs::start))
-        .route("/runs/{id}", web::get().to(runs::one))
-        .route("/runs/{id}/patch", web::get().to(runs::patch))
+        .route("/runs/{id}", web::get().to(runs::show))
+        .route("/runs/{id}/patch", web::get().to(runs::download_patch))
         .route("/runs/{id}/cancel", web::post().to(runs::cancel))
         .route("/runs/{id}/answer", web::post().to(runs::answer))
         .route("/inbox", web::get().to(runs::inbox))
@@ -68,4 +61,14 @@ pub(crate) fn routes(routes: &mut ServiceConfig) {
     for (method, path, route) in admin::routes() {
         routes.route(path, route.method(method));
     }
+}
+
+/// Serves a file that is compiled into the binary.
+fn asset(media_type: &'static str, content: &'static str) -> Route {
+    web::get().to(move || async move {
+        HttpResponse::Ok()
+            .content_type(media_type)
+            .insert_header(("Cache-Control", "max-age=300"))
+            .body(content)
+    })
 }

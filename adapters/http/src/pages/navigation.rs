@@ -2,43 +2,54 @@
 
 use super::visitor::SignedIn;
 
+/// Which segment of a path names the section: `runs` in `/runs/1`.
+const MAIN_SEGMENT: usize = 1;
+/// Which segment of a path names the admin's tab: `users` in `/admin/users/one`.
+const ADMIN_SEGMENT: usize = 2;
+
+/// One link of the navigation.
+pub(super) struct NavLink {
+    pub path: &'static str,
+    pub label: &'static str,
+    /// Whether the page being shown is under this link.
+    pub is_current: bool,
+}
+
 impl SignedIn {
-    /// Each link of the navigation: its path, its label, and whether this page is under it.
-    pub fn links(&self) -> impl Iterator<Item = (&str, &str, bool)> {
-        let own = [
-            ("/", "Home"),
-            ("/runs", "Runs"),
-            ("/inbox", "Inbox"),
-            ("/connections", "Connections"),
-            ("/apps", "Apps"),
-            ("/keys", "API keys"),
-            ("/activity", "Activity"),
+    /// The main navigation, as this person sees it.
+    pub(super) fn links(&self) -> Vec<NavLink> {
+        let link = |path, label| self.nav_link(MAIN_SEGMENT, path, label);
+        let mut links = vec![
+            link("/", "Home"),
+            link("/runs", "Runs"),
+            link("/inbox", "Inbox"),
+            link("/connections", "Connections"),
+            link("/apps", "Apps"),
+            link("/keys", "API keys"),
+            link("/activity", "Activity"),
         ];
-        self.marked(
-            1,
-            own.into_iter()
-                .chain(self.person.user().is_admin().then_some(("/admin/users", "Admin"))),
-        )
+        if self.person.user().is_admin() {
+            links.push(link("/admin/users", "Admin"));
+        }
+        links
     }
 
-    pub fn admin_links(&self) -> impl Iterator<Item = (&str, &str, bool)> {
-        let links = [
-            ("/admin/users", "Users"),
-            ("/admin/clients", "Clients"),
-            ("/admin/integrations", "Integrations"),
-            ("/admin/settings", "Settings"),
-            ("/admin/signing-keys", "Signing keys"),
-            ("/admin/audit", "Audit log"),
-        ];
-        self.marked(2, links.into_iter())
+    /// The tabs of the admin pages.
+    pub(super) fn admin_links(&self) -> Vec<NavLink> {
+        let link = |path, label| self.nav_link(ADMIN_SEGMENT, path, label);
+        vec![
+            link("/admin/users", "Users"),
+            link("/admin/clients", "Clients"),
+            link("/admin/integrations", "Integrations"),
+            link("/admin/settings", "Settings"),
+            link("/admin/signing-keys", "Signing keys"),
+            link("/admin/audit", "Audit log"),
+        ]
     }
 
-    fn marked(
-        &self,
-        depth: usize,
-        links: impl Iterator<Item = (&'static str, &'static str)>,
-    ) -> impl Iterator<Item = (&str, &str, bool)> {
-        let section = self.request.path().split('/').nth(depth);
-        links.map(move |(path, label)| (path, label, path.split('/').nth(depth) == section))
+    fn nav_link(&self, segment: usize, path: &'static str, label: &'static str) -> NavLink {
+        let linked_section = path.split('/').nth(segment);
+        let current_section = self.current_path().split('/').nth(segment);
+        NavLink { path, label, is_current: linked_section == current_section }
     }
 }

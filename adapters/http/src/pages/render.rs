@@ -8,19 +8,23 @@ use askama::Template;
 
 use crate::error::ApiError;
 
-/// It has no `form-action`, which Chromium also applies to the redirect back to the client.
-const POLICY: &str =
+/// The policy has no `form-action`, because Chromium also applies that to the redirect back to the
+/// client.
+const CONTENT_SECURITY_POLICY: &str =
     "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'";
 
+/// What the handler of a page returns.
 pub(super) type PageResult = Result<HttpResponse, PageError>;
 
+/// Renders a page with the status 200.
 pub(super) fn page(template: &impl Template) -> HttpResponse {
     page_with(HttpResponse::Ok(), template)
 }
 
+/// Renders a page with the status and the headers of `head`.
 pub(super) fn page_with(mut head: HttpResponseBuilder, template: &impl Template) -> HttpResponse {
     let Ok(html) = template.render() else { return HttpResponse::InternalServerError().finish() };
-    head.insert_header((header::CONTENT_SECURITY_POLICY, POLICY))
+    head.insert_header((header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY))
         .insert_header((header::X_FRAME_OPTIONS, "DENY"))
         .insert_header((header::REFERRER_POLICY, "same-origin"))
         .content_type("text/html; charset=utf-8")
@@ -34,7 +38,9 @@ pub(super) fn redirect(location: &str) -> HttpResponse {
 /// Why a page is not shown.
 #[derive(Debug)]
 pub(crate) enum PageError {
+    /// An error page takes its place.
     Problem(ApiError),
+    /// The browser is sent to this location instead.
     Redirect(String),
 }
 

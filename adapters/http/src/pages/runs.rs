@@ -4,15 +4,11 @@ use std::collections::BTreeMap;
 
 use actix_web::{
     HttpRequest, HttpResponse,
-    http::header,
+    http::header::ContentDisposition,
     web::{Data, Path, Payload},
 };
 use askama::Template;
-use postern_application::{
-    Result,
-    ports::Artifacts,
-    runs::{ReadRuns, RunTools, WriteRuns},
-};
+use postern_application::runs::{ReadRuns, RunTools, WriteRuns};
 use postern_domain::{
     JsonObject,
     catalog::Repository,
@@ -20,24 +16,28 @@ use postern_domain::{
     runs::{Actor, Paging, Refusal, Run, RunApi, RunHead, RunQuery, Status, Work, run_tool},
     tools::ToolOutput,
 };
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    display,
+    display::{self, DiffLine},
     render::{PageError, PageResult, page, page_with, redirect},
-    urls::query,
+    urls::parse_query,
     visitor::SignedIn,
 };
 
-const PAGE: u64 = 25;
+const RUNS_PER_PAGE: u64 = 25;
+/// How often the page of a run reloads itself while a step is under way.
+const REFRESH_SECONDS: u32 = 3;
 
 #[derive(Template)]
 #[template(path = "runs.html")]
 struct ListPage<'a> {
     session: &'a SignedIn,
     runs: Vec<RunHead>,
+    /// The offset of the page of newer runs, if there is one.
     newer: Option<u64>,
+    /// The offset of the page of older runs, if there is one.
     older: Option<u64>,
     repositories: Vec<&'a Repository>,
 }
@@ -47,81 +47,101 @@ struct ListPage<'a> {
 struct RunPage<'a> {
     session: &'a SignedIn,
     run: &'a Run,
-    controls: bool,
+    /// Whether this person may cancel the run and answer its questions.
+    may_control: bool,
+    /// The log of each step, by the step's index.
     logs: BTreeMap<usize, String>,
-    diff: Vec<(&'static str, String)>,
+    diff: Vec<DiffLine>,
 }
 
 #[derive(Template)]
 #[template(path = "inbox.html")]
 struct InboxPage<'a> {
     session: &'a SignedIn,
-    /// Each with whether this person may answer it.
-    waiting: Vec<(Run, bool)>,
+    waiting: Vec<WaitingRun>,
+}
+
+/// A run that waits for a person's answer.
+struct WaitingRun {
+    run: Run,
+    /// Whether this person may give that answer.
+    may_control: bool,
 }
 
 pub(super) async fn list(
     session: SignedIn,
-    read: Data<ReadRuns>,
+    read_runs: Data<ReadRuns>,
     request: HttpRequest,
 ) -> PageResult {
     #[derive(Deserialize)]
-    struct Place {
+    struct Query {
         offset: Option<u32>,
     }
-    let offset = query::<Place>(&request)?.offset.unwrap_or(0).into();
-    let (user, catalog) = (session.person.user(), read.catalog.get().await?);
-    let (runs, total) = read
-        .list(user, &RunQuery { paging: Paging { limit: PAGE, offset }, ..RunQuery::default() })
-        .await?;
-    Ok(page(&ListPage {
-        session: &session,
-        runs,
-        newer: (offset > 0).then(|| offset.saturating_sub(PAGE)),
-        older: Some(offset + PAGE).filter(|next| *next < total),
-        repositories: catalog.repositories_of(user).filter(|found| found.active).collect(),
-    }))
+    let Query { offset } = parse_query(&request)?;
+    let offset = u64::from(offset.unwrap_or(0));
+    let user = session.person.user();
+    let catalog = read_runs.catalog.get().await?;
+    let query = RunQuery { paging: Paging { limit: RUNS_PER_PAGE, offset }, ..RunQuery::default() };
+    let postern_domain::runs::RunPage { runs, total } = read_runs.list(user, &query).await?;
+
+    let next_offset = offset + RUNS_PER_PAGE;
+    let newer = (offset > 0).then_some(offset.saturating_sub(RUNS_PER_PAGE));
+    let older = (next_offset < total).then_some(next_offset);
+    let repositories =
+        catalog.repositories_of(user).filter(|repository| repository.active).collect();
+    Ok(page(&ListPage { session: &session, runs, newer, older, repositories }))
 }
 
+/// Submits a work request, and goes to the run that it started.
 pub(super) async fn start(
     session: SignedIn,
     tools: Data<RunTools>,
     payload: Payload,
 ) -> PageResult {
-    let mut fields: JsonObject = session.form(payload).await?;
-    fields.remove("csrf");
-    let started = call(&session, &tools, "submit_work_request", fields).await?;
-    let work_request_id = WorkRequestId::deserialize(&started.value()["workRequestId"]).ok();
-    let (runs, _) = tools
-        .read_runs
-        .list(session.person.user(), &RunQuery { work_request_id, ..RunQuery::default() })
-        .await?;
-    Ok(redirect(&runs.first().map_or("/runs".into(), |run| format!("/runs/{}", run.id))))
+    let mut arguments: JsonObject = session.form(payload).await?;
+    arguments.remove("csrf");
+    let output = call(&session, &tools, "submit_work_request", arguments).await?;
+    let work_request_id = WorkRequestId::deserialize(&output.value()["workRequestId"]).ok();
+    let query = RunQuery { work_request_id, ..RunQuery::default() };
+    let runs = tools.read_runs.list(session.person.user(), &query).await?.runs;
+    match runs.first() {
+        Some(run) => Ok(redirect_to_run(run.id)),
+        None => Ok(redirect("/runs")),
+    }
 }
 
-pub(super) async fn one(session: SignedIn, read: Data<ReadRuns>, id: Path<String>) -> PageResult {
-    let (run, Artifacts { patch, logs }) = read.in_full(&session.person, run_id(&id)?).await??;
-    let controls = read.catalog.get().await?.controls(session.person.user(), &run.head).is_ok();
+/// Shows one run, with its logs and its change.
+pub(super) async fn show(
+    session: SignedIn,
+    read_runs: Data<ReadRuns>,
+    id: Path<String>,
+) -> PageResult {
+    let id = parse_run_id(&id)?;
+    let (run, artifacts) = read_runs.in_full(&session.person, id).await??;
+    let catalog = read_runs.catalog.get().await?;
+    let may_control = catalog.controls(session.person.user(), &run.head).is_ok();
+    let diff = display::diff(&String::from_utf8_lossy(&artifacts.patch));
+
     let mut head = HttpResponse::Ok();
     if run.head.status == Status::Running && run.waiting().is_none() {
-        head.insert_header(("Refresh", 3));
+        head.insert_header(("Refresh", REFRESH_SECONDS));
     }
-    Ok(page_with(
-        head,
-        &RunPage {
-            session: &session,
-            run: &run,
-            controls,
-            logs,
-            diff: display::diff(&String::from_utf8_lossy(&patch)),
-        },
-    ))
+    let logs = artifacts.logs;
+    Ok(page_with(head, &RunPage { session: &session, run: &run, may_control, logs, diff }))
 }
 
-pub(super) async fn patch(session: SignedIn, read: Data<ReadRuns>, id: Path<String>) -> PageResult {
-    let (run, artifacts) = read.in_full(&session.person, run_id(&id)?).await??;
-    let name = header::ContentDisposition::attachment(format!("{}.patch", run.head.id));
-    Ok(HttpResponse::Ok().content_type("text/plain").insert_header(name).body(artifacts.patch))
+pub(super) async fn download_patch(
+    session: SignedIn,
+    read_runs: Data<ReadRuns>,
+    id: Path<String>,
+) -> PageResult {
+    let id = parse_run_id(&id)?;
+    let (run, artifacts) = read_runs.in_full(&session.person, id).await??;
+    let attachment = ContentDisposition::attachment(format!("{}.patch", run.head.id));
+    Ok(HttpResponse::Ok()
+        .content_type("text/plain")
+        .insert_header(attachment)
+        .body(artifacts.patch))
 }
 
 pub(super) async fn cancel(
@@ -130,32 +150,35 @@ pub(super) async fn cancel(
     id: Path<String>,
     payload: Payload,
 ) -> PageResult {
-    let (_, id) = (session.form::<IgnoredAny>(payload).await?, run_id(&id)?);
-    call(&session, &tools, "cancel_run", JsonObject::from_iter([("runId".into(), json!(id))]))
-        .await?;
-    Ok(redirect(&format!("/runs/{id}")))
+    session.check_csrf(payload).await?;
+    let id = parse_run_id(&id)?;
+    let arguments = JsonObject::from_iter([("runId".into(), json!(id))]);
+    call(&session, &tools, "cancel_run", arguments).await?;
+    Ok(redirect_to_run(id))
 }
 
-pub(super) async fn inbox(session: SignedIn, read: Data<ReadRuns>) -> PageResult {
-    let (user, catalog) = (session.person.user(), read.catalog.get().await?);
-    let with_control = |run: Run| {
-        let controls = catalog.controls(user, &run.head).is_ok();
-        (run, controls)
-    };
-    Ok(page(&InboxPage {
-        session: &session,
-        waiting: read.waiting(user).await?.into_iter().map(with_control).collect(),
-    }))
+/// Lists the runs that wait for a person.
+pub(super) async fn inbox(session: SignedIn, read_runs: Data<ReadRuns>) -> PageResult {
+    let user = session.person.user();
+    let catalog = read_runs.catalog.get().await?;
+    let runs = read_runs.waiting(user).await?;
+    let mut waiting = Vec::new();
+    for run in runs {
+        let may_control = catalog.controls(user, &run.head).is_ok();
+        waiting.push(WaitingRun { run, may_control });
+    }
+    Ok(page(&InboxPage { session: &session, waiting }))
 }
 
+/// Approves or rejects the step at which a run waits.
 pub(super) async fn answer(
     session: SignedIn,
-    write: Data<WriteRuns>,
+    write_runs: Data<WriteRuns>,
     id: Path<String>,
     payload: Payload,
 ) -> PageResult {
     #[derive(Deserialize)]
-    struct Fields {
+    struct Form {
         step: HumanStepId,
         decision: Decision,
     }
@@ -165,16 +188,22 @@ pub(super) async fn answer(
         Approve,
         Reject,
     }
-    let Fields { step, decision } = session.form(payload).await?;
-    let run =
-        write.answer(&session.person, run_id(&id)?, step, decision == Decision::Approve).await??;
-    Ok(redirect(&format!("/runs/{run}")))
+    let Form { step, decision } = session.form(payload).await?;
+    let id = parse_run_id(&id)?;
+    let approved = decision == Decision::Approve;
+    let answered_run = write_runs.answer(&session.person, id, step, approved).await??;
+    Ok(redirect_to_run(answered_run))
 }
 
-fn run_id(text: &str) -> Result<RunId, Refusal> {
+fn redirect_to_run(id: RunId) -> HttpResponse {
+    redirect(&format!("/runs/{id}"))
+}
+
+fn parse_run_id(text: &str) -> Result<RunId, Refusal> {
     text.parse().map(RunId).map_err(|_| Refusal::NotFound("run"))
 }
 
+/// Calls a run tool as the signed-in person, so that a page passes the same guards as the REST API.
 async fn call(
     session: &SignedIn,
     tools: &RunTools,
@@ -182,5 +211,7 @@ async fn call(
     arguments: JsonObject,
 ) -> Result<ToolOutput, PageError> {
     let spec = run_tool(RunApi::Rest, tool).ok_or(Refusal::NotFound("tool"))?;
-    Ok(tools.call(&Actor::Person(session.person.clone()), spec, arguments, None).await??)
+    let actor = Actor::Person(session.person.clone());
+    let output = tools.call(&actor, spec, arguments, None).await??;
+    Ok(output)
 }

@@ -18,14 +18,13 @@ use serde::Deserialize;
 
 use super::{
     display,
-    forms::Chosen,
+    forms::SelectedRow,
+    paging::{ROWS_TO_FETCH, paginate_entries},
     render::{PageResult, page, redirect},
-    urls::query,
+    urls::parse_query,
     visitor::SignedIn,
 };
 use crate::error::ApiError;
-
-const PAGE: usize = 50;
 
 #[derive(Template)]
 #[template(path = "apps.html")]
@@ -40,6 +39,7 @@ struct KeysPage {
     session: SignedIn,
     keys: Vec<ApiKey>,
     now: Timestamp,
+    /// A key that has just been made, and is shown this once.
     created: Option<Secret>,
 }
 
@@ -48,23 +48,28 @@ struct KeysPage {
 struct ActivityPage {
     session: SignedIn,
     entries: Vec<(i64, AuditEntry)>,
+    /// The id that the page of older entries starts after, if there is such a page.
     older: Option<i64>,
 }
 
+/// Lists the apps that may act for the person.
 pub(super) async fn apps(session: SignedIn, self_service: Data<SelfService>) -> PageResult {
-    Ok(page(&AppsPage { apps: self_service.apps(&session.person).await?, session }))
+    let apps = self_service.apps(&session.person).await?;
+    Ok(page(&AppsPage { session, apps }))
 }
 
+/// Withdraws the person's consent from an app.
 pub(super) async fn disconnect(
     session: SignedIn,
     self_service: Data<SelfService>,
     payload: Payload,
 ) -> PageResult {
-    let Chosen { id } = session.form(payload).await?;
+    let SelectedRow { id } = session.form(payload).await?;
     self_service.disconnect(&session.person, id).await?;
     Ok(redirect("/apps"))
 }
 
+/// Lists the person's API keys.
 pub(super) async fn keys(session: SignedIn, self_service: Data<SelfService>) -> PageResult {
     keys_page(session, &self_service, None).await
 }
@@ -75,15 +80,14 @@ pub(super) async fn create_key(
     payload: Payload,
 ) -> PageResult {
     #[derive(Deserialize)]
-    struct Fields {
+    struct Form {
         name: String,
         access: Access,
         days: u32,
     }
-    let Fields { name, access, days } = session.form(payload).await?;
-    let key = self_service
-        .create_key(&session.person, &KeyRequest { name, access, days: Some(days) })
-        .await??;
+    let Form { name, access, days } = session.form(payload).await?;
+    let request = KeyRequest { name, access, days: Some(days) };
+    let key = self_service.create_key(&session.person, &request).await??;
     keys_page(session, &self_service, Some(key)).await
 }
 
@@ -92,7 +96,7 @@ pub(super) async fn revoke_key(
     self_service: Data<SelfService>,
     payload: Payload,
 ) -> PageResult {
-    let Chosen { id } = session.form(payload).await?;
+    let SelectedRow { id } = session.form(payload).await?;
     self_service.revoke_key(&session.person, id).await?;
     Ok(redirect("/keys"))
 }
@@ -102,26 +106,24 @@ async fn keys_page(
     self_service: &SelfService,
     created: Option<Secret>,
 ) -> PageResult {
-    Ok(page(&KeysPage {
-        keys: self_service.keys(&session.person).await?,
-        now: self_service.clock.now(),
-        session,
-        created,
-    }))
+    let keys = self_service.keys(&session.person).await?;
+    let now = self_service.clock.now();
+    Ok(page(&KeysPage { session, keys, now, created }))
 }
 
+/// Shows the person's own part of the audit log.
 pub(super) async fn activity(
     session: SignedIn,
     self_service: Data<SelfService>,
     request: HttpRequest,
 ) -> PageResult {
     #[derive(Deserialize)]
-    struct Place {
+    struct Query {
         before: Option<i64>,
     }
-    let mut entries =
-        self_service.activity(&session.person, query::<Place>(&request)?.before, PAGE + 1).await?;
-    let older = display::cut(&mut entries, PAGE).then(|| entries[PAGE - 1].0);
+    let Query { before } = parse_query(&request)?;
+    let mut entries = self_service.activity(&session.person, before, ROWS_TO_FETCH).await?;
+    let older = paginate_entries(&mut entries);
     Ok(page(&ActivityPage { session, entries, older }))
 }
 

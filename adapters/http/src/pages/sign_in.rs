@@ -11,18 +11,19 @@ use postern_domain::{
     access::{SignInRefusal, local_path},
     secret::Secret,
 };
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
 
 use super::{
     render::{PageResult, page_with, redirect},
-    urls::{query, then},
+    urls::{link_with_next, parse_query},
     visitor::Visitor,
 };
 use crate::error::ApiError;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Fields {
+struct SignInForm {
+    /// The page to go to after signing in.
     next: String,
     email: String,
     password: Secret,
@@ -34,80 +35,101 @@ struct SignInPage<'a> {
     csrf: String,
     next: &'a str,
     email: &'a str,
-    /// Each provider's link and label.
-    providers: Vec<(String, String)>,
-    password: bool,
+    providers: Vec<ProviderLink>,
+    offers_password: bool,
     error: Option<&'a str>,
 }
 
+/// The button that starts a sign-in at an identity provider.
+struct ProviderLink {
+    url: String,
+    label: String,
+}
+
+/// Shows the sign-in page, unless the visitor is signed in and on the way to another page.
 pub(super) async fn show(
     visitor: Visitor,
     sign_in: Data<SignIn>,
     request: HttpRequest,
 ) -> PageResult {
-    let fields = Fields { next: query::<Fields>(&request)?.next, ..Fields::default() };
-    if visitor.signed_in().await?.is_some() && !fields.next.is_empty() {
-        return Ok(redirect(local_path(&fields.next)));
+    let query: SignInForm = parse_query(&request)?;
+    let form = SignInForm { next: query.next, ..SignInForm::default() };
+    let is_signed_in = visitor.signed_in().await?.is_some();
+    if is_signed_in && !form.next.is_empty() {
+        return Ok(redirect(local_path(&form.next)));
     }
-    render(&visitor, &sign_in, &fields, HttpResponse::Ok(), None).await
+    sign_in_page(&visitor, &sign_in, &form, HttpResponse::Ok(), None).await
 }
 
-async fn render(
+async fn sign_in_page(
     visitor: &Visitor,
     sign_in: &SignIn,
-    fields: &Fields,
+    form: &SignInForm,
     head: HttpResponseBuilder,
     error: Option<&str>,
 ) -> PageResult {
-    let (methods, next) = (sign_in.methods().await?, local_path(&fields.next));
-    let link = |(provider, label): (postern_domain::access::Provider, _)| {
-        (then(&format!("/login/{}", provider.slug()), next), label)
-    };
-    let providers = methods.providers.into_iter().map(link).collect();
+    let methods = sign_in.methods().await?;
+    let next = local_path(&form.next);
+    let mut providers = Vec::new();
+    for (provider, label) in methods.providers {
+        let path = format!("/login/{}", provider.slug());
+        providers.push(ProviderLink { url: link_with_next(&path, next), label });
+    }
     let page = SignInPage {
         csrf: visitor.csrf(),
         next,
-        email: &fields.email,
+        email: &form.email,
         providers,
-        password: methods.password,
+        offers_password: methods.password,
         error,
     };
-    Ok(visitor.remember(page_with(head, &page)))
+    Ok(visitor.remember_browser(page_with(head, &page)))
 }
 
+/// Takes the sign-in form, and shows it again with the reason if it is refused.
 pub(super) async fn with_password(
     visitor: Visitor,
     sign_in: Data<SignIn>,
     payload: Payload,
 ) -> PageResult {
-    let fields: Fields = visitor.form(payload).await?;
-    match sign_in.with_password(&fields.email, &fields.password, visitor.admitted.address).await? {
-        Ok(token) => Ok(visitor.set_session(redirect(local_path(&fields.next)), Some(&token))),
-        Err(error) => {
-            let error = ApiError::from(error);
-            render(&visitor, &sign_in, &fields, error.head(), Some(&error.message)).await
+    let form: SignInForm = visitor.form(payload).await?;
+    let address = visitor.admitted.address;
+    let verdict = sign_in.with_password(&form.email, &form.password, address).await?;
+    match verdict {
+        Ok(token) => {
+            let response = redirect(local_path(&form.next));
+            Ok(visitor.set_session(response, &token))
+        }
+        Err(refusal) => {
+            let error = ApiError::from(refusal);
+            sign_in_page(&visitor, &sign_in, &form, error.head(), Some(&error.message)).await
         }
     }
 }
 
+/// Starts a sign-in at the identity provider that the visitor chose.
 pub(super) async fn to_provider(
     visitor: Visitor,
     sign_in: Data<SignIn>,
     provider: Path<String>,
     request: HttpRequest,
 ) -> PageResult {
-    go_to_provider(&visitor, &sign_in, &provider, &query::<Fields>(&request)?.next).await
+    let query: SignInForm = parse_query(&request)?;
+    redirect_to_provider(&visitor, &sign_in, &provider, &query.next).await
 }
 
-pub(super) async fn go_to_provider(
+/// Sends the browser to an identity provider, from where it comes back to `next`.
+pub(super) async fn redirect_to_provider(
     visitor: &Visitor,
     sign_in: &SignIn,
     provider: &str,
     next: &str,
 ) -> PageResult {
-    Ok(visitor.remember(redirect(&sign_in.begin_with(provider, &visitor.browser, next).await??)))
+    let authorization_url = sign_in.begin_with(provider, &visitor.browser, next).await??;
+    Ok(visitor.remember_browser(redirect(&authorization_url)))
 }
 
+/// Finishes a sign-in when the identity provider sends the browser back.
 pub(super) async fn from_provider(
     visitor: Visitor,
     sign_in: Data<SignIn>,
@@ -120,10 +142,10 @@ pub(super) async fn from_provider(
         state: String,
         code: Option<Secret>,
     }
-    let Callback { state, code } = query(&request)?;
+    let Callback { state, code } = parse_query(&request)?;
     let (token, next) =
         sign_in.finish_with(&provider, &visitor.browser, &state, code.as_ref()).await??;
-    Ok(visitor.set_session(redirect(&next), Some(&token)))
+    Ok(visitor.set_session(redirect(&next), &token))
 }
 
 pub(super) async fn sign_out(
@@ -132,22 +154,21 @@ pub(super) async fn sign_out(
     payload: Payload,
 ) -> PageResult {
     let Some(session) = visitor.signed_in().await? else { return Ok(redirect("/login")) };
-    session.form::<IgnoredAny>(payload).await?;
+    session.check_csrf(payload).await?;
     sign_in.sign_out(&session.person).await?;
-    Ok(visitor.set_session(redirect("/login"), None))
+    Ok(visitor.clear_session(redirect("/login")))
 }
 
 impl From<SignInError> for ApiError {
     fn from(error: SignInError) -> Self {
-        use SignInRefusal as R;
         let status = match error {
             SignInError::Throttled(throttled) => return throttled.into(),
             SignInError::NoSuchProvider => StatusCode::NOT_FOUND,
             SignInError::ProviderDown => StatusCode::BAD_GATEWAY,
-            SignInError::Refused(R::WrongPassword) => StatusCode::UNAUTHORIZED,
-            SignInError::Refused(R::StaleAttempt | R::Declined | R::BadToken(_)) => {
-                StatusCode::BAD_REQUEST
-            }
+            SignInError::Refused(SignInRefusal::WrongPassword) => StatusCode::UNAUTHORIZED,
+            SignInError::Refused(
+                SignInRefusal::StaleAttempt | SignInRefusal::Declined | SignInRefusal::BadToken(_),
+            ) => StatusCode::BAD_REQUEST,
             SignInError::Refused(_) => StatusCode::FORBIDDEN,
         };
         Self::new(status, "access_denied", error)

@@ -1,34 +1,32 @@
-//! Who is at the browser: their cookies, their session, and the forms that they post.
+//! Who is at the browser: a visitor, or a person who has signed in.
 
 use std::sync::Arc;
 
 use actix_web::{
     HttpRequest, HttpResponse,
-    cookie::{Cookie, SameSite, time::Duration},
+    cookie::time::Duration,
     http::{Method, StatusCode},
     web::Payload,
 };
-use postern_application::{Result, authenticate::Authenticate, sign_in::SignIn};
+use postern_application::{authenticate::Authenticate, sign_in::SignIn};
 use postern_domain::{
     access::{Person, Session},
     secret::Secret,
     settings::Settings,
 };
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{
-    cookies::{cookie, cookie_name},
-    forms::{csrf, form},
+    cookies, forms,
     render::PageError,
-    urls::{here, then},
+    urls::{link_with_next, path_and_query},
 };
 use crate::{
     Site,
     extract::{Admitted, extractor, shared},
 };
 
-const SESSION: &str = "postern_session";
-const BROWSER: &str = "postern_browser";
+const BROWSER_COOKIE_DAYS: i64 = 30;
 
 /// Anyone, signed in or not.
 pub(crate) struct Visitor {
@@ -41,65 +39,80 @@ pub(crate) struct Visitor {
 
 impl Visitor {
     async fn of(request: &HttpRequest) -> Result<Self, PageError> {
-        let (admitted, https) =
-            (Admitted::of(request).await?, shared::<Site>(request)?.base.is_https());
-        let browser = match cookie(request, BROWSER, https) {
-            Some(known) => known,
+        let admitted = Admitted::of(request).await?;
+        let https = shared::<Site>(request)?.base.is_https();
+        let browser = match cookies::read(request, cookies::BROWSER, https) {
+            Some(browser) => browser,
             None => shared::<SignIn>(request)?.new_browser(),
         };
         Ok(Self { admitted, browser, request: request.clone(), https })
     }
 
+    /// The CSRF token of the sign-in form, which is posted before there is a session.
     pub fn csrf(&self) -> String {
-        csrf(&self.browser)
+        forms::csrf_token(&self.browser)
     }
 
+    /// Reads a form that carries this browser's CSRF token.
     pub async fn form<T: DeserializeOwned>(&self, payload: Payload) -> Result<T, PageError> {
-        form(&self.request, payload, self.csrf()).await
+        forms::read(&self.request, payload, self.csrf()).await
     }
 
+    /// The visitor's session, if their cookie holds one that is still valid.
     pub async fn signed_in(&self) -> Result<Option<SignedIn>, PageError> {
-        let Some(token) = cookie(&self.request, SESSION, self.https) else { return Ok(None) };
-        let person = shared::<Authenticate>(&self.request)?.person(&token).await?;
-        Ok(person.ok().map(|person| SignedIn {
+        let Some(token) = cookies::read(&self.request, cookies::SESSION, self.https) else {
+            return Ok(None);
+        };
+        let authenticate = shared::<Authenticate>(&self.request)?;
+        let verdict = authenticate.person(&token).await?;
+        let Ok(person) = verdict else { return Ok(None) };
+        Ok(Some(SignedIn {
             person,
-            csrf: csrf(&token),
+            csrf: forms::csrf_token(&token),
             settings: self.admitted.settings.clone(),
             request: self.request.clone(),
         }))
     }
 
+    /// The visitor's session. Without one, a `GET` is sent to sign in and all else is refused.
     pub async fn require_sign_in(&self) -> Result<SignedIn, PageError> {
-        self.signed_in().await?.ok_or_else(|| match *self.request.method() {
-            Method::GET => PageError::Redirect(then("/login", &here(&self.request))),
-            _ => PageError::new(
-                StatusCode::FORBIDDEN,
-                "You are not signed in any more. Go back, reload the page and try again.",
-            ),
-        })
+        if let Some(session) = self.signed_in().await? {
+            return Ok(session);
+        }
+        if self.request.method() == Method::GET {
+            let next = path_and_query(&self.request);
+            return Err(PageError::Redirect(link_with_next("/login", &next)));
+        }
+        let message = "You are not signed in any more. Go back, reload the page and try again.";
+        Err(PageError::new(StatusCode::FORBIDDEN, message))
     }
 
-    pub fn remember(&self, response: HttpResponse) -> HttpResponse {
-        self.set(response, BROWSER, self.browser.expose(), Duration::days(30))
+    /// Adds the cookie by which this browser is known on its next request.
+    pub fn remember_browser(&self, response: HttpResponse) -> HttpResponse {
+        let lifetime = Duration::days(BROWSER_COOKIE_DAYS);
+        self.set_cookie(response, cookies::BROWSER, self.browser.expose(), lifetime)
     }
 
-    /// `None` signs the browser out.
-    pub fn set_session(&self, response: HttpResponse, token: Option<&Secret>) -> HttpResponse {
-        let life = token.map_or(0, |_| Session::LIFE.num_seconds());
-        self.set(response, SESSION, token.map_or("", Secret::expose), Duration::seconds(life))
+    /// Adds the cookie that signs this browser in.
+    pub fn set_session(&self, response: HttpResponse, token: &Secret) -> HttpResponse {
+        let lifetime = Duration::seconds(Session::LIFE.num_seconds());
+        self.set_cookie(response, cookies::SESSION, token.expose(), lifetime)
     }
 
-    /// Lax, since a person arrives by a link from their client or their identity provider.
-    fn set(
+    /// Expires the session's cookie, which signs this browser out.
+    pub fn clear_session(&self, response: HttpResponse) -> HttpResponse {
+        self.set_cookie(response, cookies::SESSION, "", Duration::ZERO)
+    }
+
+    fn set_cookie(
         &self,
         mut response: HttpResponse,
         name: &str,
         value: &str,
-        life: Duration,
+        lifetime: Duration,
     ) -> HttpResponse {
-        let cookie = Cookie::build(cookie_name(name, self.https), value).path("/").max_age(life);
-        let cookie = cookie.http_only(true).secure(self.https).same_site(SameSite::Lax).finish();
-        // Only a browser's own malformed cookie can fail here, and it then goes without.
+        let cookie = cookies::build(name, value, lifetime, self.https);
+        // Only a browser's own malformed cookie can fail here, and that browser then goes without.
         let _ = response.add_cookie(&cookie);
         response
     }
@@ -110,18 +123,31 @@ extractor!(Visitor, PageError);
 /// A person with a portal session. Anyone else is sent to sign in, and comes back afterwards.
 pub(crate) struct SignedIn {
     pub person: Person,
+    /// The CSRF token that each form of this session carries.
     pub csrf: String,
     pub settings: Arc<Settings>,
-    pub request: HttpRequest,
+    request: HttpRequest,
 }
 
 impl SignedIn {
     pub async fn of(request: &HttpRequest) -> Result<Self, PageError> {
-        Visitor::of(request).await?.require_sign_in().await
+        let visitor = Visitor::of(request).await?;
+        visitor.require_sign_in().await
     }
 
+    /// Reads a form that carries this session's CSRF token.
     pub async fn form<T: DeserializeOwned>(&self, payload: Payload) -> Result<T, PageError> {
-        form(&self.request, payload, self.csrf.clone()).await
+        forms::read(&self.request, payload, self.csrf.clone()).await
+    }
+
+    /// Checks a form that has no field of interest but its CSRF token.
+    pub async fn check_csrf(&self, payload: Payload) -> Result<(), PageError> {
+        self.form::<IgnoredAny>(payload).await?;
+        Ok(())
+    }
+
+    pub fn current_path(&self) -> &str {
+        self.request.path()
     }
 }
 

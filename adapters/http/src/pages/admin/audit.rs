@@ -1,31 +1,37 @@
 //! The audit log, its chart and its export.
 
-use actix_web::{HttpRequest, HttpResponse, http::StatusCode, web::Data};
+use actix_web::{
+    HttpRequest, HttpResponse,
+    http::{StatusCode, header::ContentDisposition},
+    web::Data,
+};
 use askama::Template;
+use bytes::Bytes;
 use futures::TryStreamExt;
 use postern_application::audit::Audit;
 use postern_domain::{
+    Timestamp,
     audit::{AuditDay, AuditEntry, AuditFilter},
     audit_export::Export,
 };
 use serde::{Deserialize, Serialize};
 
+use super::session::AdminSession;
 use crate::pages::{
-    admin::{paging::PAGE, session::AdminSession},
     display,
+    paging::{ROWS_TO_FETCH, paginate_entries},
     render::{PageError, PageResult, page},
-    urls::query,
+    urls::parse_query,
     visitor::SignedIn,
 };
 
-const DAYS: i64 = 14;
-/// Of the chart's tallest bar, in pixels.
-const HEIGHT: u64 = 96;
+const CHART_DAYS: i64 = 14;
+const TALLEST_BAR_PIXELS: u64 = 96;
 
 /// The filter form. An empty field filters nothing.
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
-struct Fields {
+struct FilterForm {
     actor: String,
     action: String,
     outcome: String,
@@ -36,82 +42,94 @@ struct Fields {
     format: Option<Export>,
 }
 
-impl Fields {
-    fn filter(&self) -> Result<AuditFilter, PageError> {
-        let given = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
-        let since = given(&self.since).map(|day| postern_domain::audit::day(&day)).transpose();
+impl FilterForm {
+    fn to_filter(&self) -> Result<AuditFilter, PageError> {
         Ok(AuditFilter {
-            actor: given(&self.actor.to_ascii_lowercase()),
-            action: given(&self.action),
-            refused: given(&self.outcome).map(|outcome| outcome == "refused"),
-            since: since.map_err(|why| PageError::new(StatusCode::BAD_REQUEST, why))?,
+            actor: non_blank(&self.actor).map(str::to_ascii_lowercase),
+            action: non_blank(&self.action).map(str::to_owned),
+            refused: non_blank(&self.outcome).map(|outcome| outcome == "refused"),
+            since: non_blank(&self.since).map(parse_day).transpose()?,
             before: self.before,
         })
     }
+}
+
+fn non_blank(field: &str) -> Option<&str> {
+    let text = field.trim();
+    if text.is_empty() { None } else { Some(text) }
+}
+
+fn parse_day(text: &str) -> Result<Timestamp, PageError> {
+    postern_domain::audit::day(text).map_err(|why| PageError::new(StatusCode::BAD_REQUEST, why))
 }
 
 #[derive(Template)]
 #[template(path = "admin/audit.html")]
 struct AuditPage {
     session: SignedIn,
+    /// The filter as a query string, for the links that keep it.
     query: String,
-    fields: Fields,
+    form: FilterForm,
     days: Vec<AuditDay>,
     entries: Vec<(i64, AuditEntry)>,
+    /// The id that the page of older entries starts after, if there is such a page.
     older: Option<i64>,
 }
 
+/// How many entries the chart's days have of each outcome.
+struct Totals {
+    done: u64,
+    refused: u64,
+}
+
 impl AuditPage {
-    /// Rounded up, so that a single refusal shows.
-    fn height(&self, count: &u64) -> u64 {
-        (count * HEIGHT).div_ceil(self.days.iter().map(|day| day.entries).fold(1, u64::max))
+    /// The height is rounded up, so that a single refusal shows.
+    fn bar_height(&self, count: &u64) -> u64 {
+        let most_in_a_day = self.days.iter().map(|day| day.entries).max().unwrap_or(0);
+        (count * TALLEST_BAR_PIXELS).div_ceil(most_in_a_day.max(1))
     }
 
-    fn totals(&self) -> (u64, u64) {
-        self.days
-            .iter()
-            .fold((0, 0), |(entries, refused), day| (entries + day.entries, refused + day.refused))
+    fn totals(&self) -> Totals {
+        let entries: u64 = self.days.iter().map(|day| day.entries).sum();
+        let refused: u64 = self.days.iter().map(|day| day.refused).sum();
+        Totals { done: entries - refused, refused }
     }
 }
 
 pub(super) async fn list(
-    AdminSession(session, admin): AdminSession,
+    AdminSession { session, admin }: AdminSession,
     audit: Data<Audit>,
     request: HttpRequest,
 ) -> PageResult {
-    let fields: Fields = query(&request)?;
-    let filter = fields.filter()?;
-    let (mut entries, days) =
-        (audit.entries(&admin, &filter, PAGE + 1).await?, audit.days(&admin, &filter, DAYS).await?);
-    let older = display::cut(&mut entries, PAGE).then(|| entries[PAGE - 1].0);
-    Ok(page(&AuditPage {
-        session,
-        query: serde_urlencoded::to_string(&fields).unwrap_or_default(),
-        fields,
-        days,
-        entries,
-        older,
-    }))
+    let form: FilterForm = parse_query(&request)?;
+    let filter = form.to_filter()?;
+    let mut entries = audit.entries(&admin, &filter, ROWS_TO_FETCH).await?;
+    let days = audit.days(&admin, &filter, CHART_DAYS).await?;
+    let older = paginate_entries(&mut entries);
+    let query = serde_urlencoded::to_string(&form).unwrap_or_default();
+    Ok(page(&AuditPage { session, query, form, days, entries, older }))
 }
 
+/// Streams every entry that passes the filter, as a file to download.
 pub(super) async fn export(
-    AdminSession(_, admin): AdminSession,
+    AdminSession { admin, .. }: AdminSession,
     audit: Data<Audit>,
     request: HttpRequest,
 ) -> PageResult {
-    let fields: Fields = query(&request)?;
-    let (filter, format) = (fields.filter()?, fields.format.unwrap_or(Export::Jsonl));
-    let (name, media_type) = match format {
-        Export::Csv => ("postern-audit.csv", "text/csv; charset=utf-8"),
-        Export::Jsonl => ("postern-audit.jsonl", "application/jsonl"),
+    let form: FilterForm = parse_query(&request)?;
+    let filter = form.to_filter()?;
+    let format = form.format.unwrap_or(Export::Jsonl);
+    let file_name = match format {
+        Export::Csv => "postern-audit.csv",
+        Export::Jsonl => "postern-audit.jsonl",
     };
-    let pieces = audit
-        .clone()
-        .into_inner()
-        .export(&admin, filter, format, usize::MAX)
-        .map_ok(bytes::Bytes::from);
+    let media_type = match format {
+        Export::Csv => "text/csv; charset=utf-8",
+        Export::Jsonl => "application/jsonl",
+    };
+    let chunks = audit.into_inner().export(&admin, filter, format, usize::MAX);
     Ok(HttpResponse::Ok()
         .content_type(media_type)
-        .insert_header(actix_web::http::header::ContentDisposition::attachment(name))
-        .streaming(pieces))
+        .insert_header(ContentDisposition::attachment(file_name))
+        .streaming(chunks.map_ok(Bytes::from)))
 }

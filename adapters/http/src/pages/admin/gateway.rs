@@ -15,17 +15,15 @@ use postern_domain::{
     settings::Setting,
     tools::Held,
 };
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
 
+use super::session::AdminSession;
 use crate::pages::{
-    admin::{
-        paging::{Pager, Place},
-        session::AdminSession,
-    },
     display,
-    forms::Chosen,
+    forms::SelectedRow,
+    paging::{ListQuery, Pager},
     render::{PageError, PageResult, page, redirect},
-    urls::query,
+    urls::parse_query,
     visitor::SignedIn,
 };
 
@@ -33,6 +31,7 @@ use crate::pages::{
 #[template(path = "admin/clients.html")]
 struct ClientsPage {
     session: SignedIn,
+    /// Each client, with the number of users who have it connected.
     clients: Vec<(Client, u64)>,
     pager: Pager,
 }
@@ -42,6 +41,7 @@ struct ClientsPage {
 struct SettingsPage {
     session: SignedIn,
     settings: Vec<Setting>,
+    /// The key of the setting that has just been saved, or empty.
     saved: String,
 }
 
@@ -55,123 +55,128 @@ struct IntegrationsPage {
 
 #[derive(Template)]
 #[template(path = "admin/signing_keys.html")]
-struct KeysPage {
+struct SigningKeysPage {
     session: SignedIn,
     keys: Vec<(SigningKey, KeyState)>,
 }
 
 pub(super) async fn clients(
-    AdminSession(session, admin): AdminSession,
+    AdminSession { session, admin }: AdminSession,
     administer: Data<Administer>,
     request: HttpRequest,
 ) -> PageResult {
-    let place: Place = query(&request)?;
-    let mut clients = administer.clients(&admin, place.paging()).await?;
-    Ok(page(&ClientsPage { session, pager: place.pager(&mut clients), clients }))
+    let query: ListQuery = parse_query(&request)?;
+    let mut clients = administer.clients(&admin, query.paging()).await?;
+    let pager = query.paginate(&mut clients);
+    Ok(page(&ClientsPage { session, clients, pager }))
 }
 
-pub(super) async fn switch_client(
-    AdminSession(session, admin): AdminSession,
+pub(super) async fn set_client_disabled(
+    AdminSession { session, admin }: AdminSession,
     administer: Data<Administer>,
     payload: Payload,
 ) -> PageResult {
     #[derive(Deserialize)]
-    struct Fields {
+    struct Form {
         id: String,
         disabled: bool,
     }
-    let Fields { id, disabled } = session.form(payload).await?;
-    done(
-        administer.set_disabled(&admin, &id, disabled).await?,
-        "/admin/clients",
-        "There is no such client.",
-    )
+    let Form { id, disabled } = session.form(payload).await?;
+    let exists = administer.set_disabled(&admin, &id, disabled).await?;
+    if !exists {
+        return Err(PageError::new(StatusCode::NOT_FOUND, "There is no such client."));
+    }
+    Ok(redirect("/admin/clients"))
 }
 
 pub(super) async fn settings(
-    AdminSession(session, _): AdminSession,
+    AdminSession { session, .. }: AdminSession,
     administer: Data<Administer>,
     request: HttpRequest,
 ) -> PageResult {
     #[derive(Deserialize)]
-    struct Done {
+    struct Query {
         #[serde(default)]
         saved: String,
     }
-    let settings = administer.settings.reload().await?.list();
-    Ok(page(&SettingsPage { session, settings, saved: query::<Done>(&request)?.saved }))
+    let settings = administer.settings.reload().await?;
+    let Query { saved } = parse_query(&request)?;
+    Ok(page(&SettingsPage { session, settings: settings.list(), saved }))
 }
 
-pub(super) async fn set(
-    AdminSession(session, admin): AdminSession,
+pub(super) async fn change_setting(
+    AdminSession { session, admin }: AdminSession,
     administer: Data<Administer>,
     payload: Payload,
 ) -> PageResult {
     #[derive(Deserialize)]
-    struct Fields {
+    struct Form {
         key: String,
         value: String,
     }
-    let Fields { key, value } = session.form(payload).await?;
-    administer
-        .set(&admin, &key, &value)
-        .await?
-        .map_err(|error| PageError::new(StatusCode::BAD_REQUEST, error))?;
+    let Form { key, value } = session.form(payload).await?;
+    let verdict = administer.set(&admin, &key, &value).await?;
+    if let Err(error) = verdict {
+        return Err(PageError::new(StatusCode::BAD_REQUEST, error));
+    }
     Ok(redirect(&format!("/admin/settings?saved={key}#{key}")))
 }
 
+/// Shows each integration's health, and the tools that are held because they have changed.
 pub(super) async fn integrations(
-    AdminSession(session, admin): AdminSession,
+    AdminSession { session, admin }: AdminSession,
     directory: Data<Directory>,
     pins: Data<Pins>,
 ) -> PageResult {
-    Ok(page(&IntegrationsPage {
-        session,
-        integrations: directory.health(&admin, false).await?,
-        held: pins.held().await?,
-    }))
+    let wait_for_startup = false;
+    let integrations = directory.health(&admin, wait_for_startup).await?;
+    let held = pins.held().await?;
+    Ok(page(&IntegrationsPage { session, integrations, held }))
 }
 
-pub(super) async fn accept(
-    AdminSession(session, admin): AdminSession,
+/// Lets agents use a tool's changed definition.
+pub(super) async fn accept_held_tool(
+    AdminSession { session, admin }: AdminSession,
     pins: Data<Pins>,
     payload: Payload,
 ) -> PageResult {
-    let Chosen::<String> { id } = session.form(payload).await?;
-    let accepted = pins.accept(&admin, &id).await?.is_some();
-    done(
-        accepted,
-        "/admin/integrations",
-        "This tool has changed again, or is no longer held. Go back and reload the page.",
-    )
+    let SelectedRow::<String> { id: fingerprint } = session.form(payload).await?;
+    let accepted = pins.accept(&admin, &fingerprint).await?;
+    if accepted.is_none() {
+        let message =
+            "This tool has changed again, or is no longer held. Go back and reload the page.";
+        return Err(PageError::new(StatusCode::NOT_FOUND, message));
+    }
+    Ok(redirect("/admin/integrations"))
 }
 
 pub(super) async fn signing_keys(
-    AdminSession(session, admin): AdminSession,
+    AdminSession { session, admin }: AdminSession,
     administer: Data<Administer>,
 ) -> PageResult {
-    Ok(page(&KeysPage { session, keys: administer.signing_keys(&admin).await? }))
+    let keys = administer.signing_keys(&admin).await?;
+    Ok(page(&SigningKeysPage { session, keys }))
 }
 
-pub(super) async fn rotate(
-    AdminSession(session, admin): AdminSession,
+pub(super) async fn rotate_signing_keys(
+    AdminSession { session, admin }: AdminSession,
     administer: Data<Administer>,
     payload: Payload,
 ) -> PageResult {
-    session.form::<IgnoredAny>(payload).await?;
+    session.check_csrf(payload).await?;
     administer.rotate_keys(&admin, KeyOrder::USUAL_NOTICE_SECONDS).await?;
     Ok(redirect("/admin/signing-keys"))
 }
 
-pub(super) async fn revoke(
-    AdminSession(session, admin): AdminSession,
+pub(super) async fn revoke_signing_key(
+    AdminSession { session, admin }: AdminSession,
     administer: Data<Administer>,
     payload: Payload,
 ) -> PageResult {
-    let Chosen::<String> { id } = session.form(payload).await?;
-    done(administer.revoke_key(&admin, &id).await?, "/admin/signing-keys", "There is no such key.")
-}
-
-fn done(found: bool, next: &str, otherwise: &str) -> PageResult {
-    found.then(|| redirect(next)).ok_or_else(|| PageError::new(StatusCode::NOT_FOUND, otherwise))
+    let SelectedRow::<String> { id } = session.form(payload).await?;
+    let revoked = administer.revoke_key(&admin, &id).await?;
+    if !revoked {
+        return Err(PageError::new(StatusCode::NOT_FOUND, "There is no such key."));
+    }
+    Ok(redirect("/admin/signing-keys"))
 }

@@ -8,14 +8,19 @@ use crate::{
     pages::{render::PageError, visitor::SignedIn},
 };
 
-pub(super) struct AdminSession(pub SignedIn, pub Admin);
+/// A signed-in person, with the proof that they are an admin.
+pub(super) struct AdminSession {
+    pub session: SignedIn,
+    pub admin: Admin,
+}
 
 impl AdminSession {
     async fn of(request: &HttpRequest) -> Result<Self, PageError> {
         let session = SignedIn::of(request).await?;
-        let admin = Admin::of(&session.person)
-            .ok_or_else(|| PageError::new(StatusCode::FORBIDDEN, "Only an admin may do this."))?;
-        Ok(Self(session, admin))
+        let Some(admin) = Admin::of(&session.person) else {
+            return Err(PageError::new(StatusCode::FORBIDDEN, "Only an admin may do this."));
+        };
+        Ok(Self { session, admin })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Approving, placing and deactivating people.
+//! Approving people, putting them in teams, and deactivating them.
 
 use std::sync::Arc;
 
@@ -14,13 +14,11 @@ use postern_domain::{
 };
 use serde::Deserialize;
 
+use super::session::AdminSession;
 use crate::pages::{
-    admin::{
-        paging::{Pager, Place},
-        session::AdminSession,
-    },
+    paging::{ListQuery, Pager},
     render::{PageResult, page, redirect},
-    urls::query,
+    urls::parse_query,
     visitor::SignedIn,
 };
 
@@ -30,7 +28,7 @@ struct ListPage {
     session: SignedIn,
     users: Vec<User>,
     catalog: Arc<Catalog>,
-    q: String,
+    search: String,
     pager: Pager,
 }
 
@@ -42,86 +40,93 @@ struct UserPage {
     catalog: Arc<Catalog>,
 }
 
+/// A form or a query string that names a user.
 #[derive(Deserialize)]
-struct Named {
+struct EmailField {
     email: String,
 }
 
-impl Named {
-    fn email(&self) -> Result<Email, AccountRefusal> {
-        self.email.parse().map_err(|_| {
-            AccountRefusal::Invalid("Give one email address, such as ada@example.com.")
-        })
-    }
-}
-
 pub(super) async fn list(
-    AdminSession(session, admin): AdminSession,
+    AdminSession { session, admin }: AdminSession,
     accounts: Data<Accounts>,
     request: HttpRequest,
 ) -> PageResult {
-    let place: Place = query(&request)?;
-    let mut users = accounts.list(&admin, &place.q, place.paging()).await?;
-    let pager = place.pager(&mut users);
-    Ok(page(&ListPage {
-        session,
-        users,
-        catalog: accounts.catalog.get().await?,
-        q: place.q,
-        pager,
-    }))
+    let query: ListQuery = parse_query(&request)?;
+    let mut users = accounts.list(&admin, &query.search, query.paging()).await?;
+    let pager = query.paginate(&mut users);
+    let catalog = accounts.catalog.get().await?;
+    Ok(page(&ListPage { session, users, catalog, search: query.search, pager }))
 }
 
+/// Approves someone in advance of their first sign-in.
 pub(super) async fn add(
-    AdminSession(session, admin): AdminSession,
+    AdminSession { session, admin }: AdminSession,
     accounts: Data<Accounts>,
     payload: Payload,
 ) -> PageResult {
-    let email = session.form::<Named>(payload).await?.email()?;
-    Ok(to_page_of(&accounts.add(&admin, email, Role::Member, None).await??.email))
+    let form: EmailField = session.form(payload).await?;
+    let email = parse_email(&form.email)?;
+    let user = accounts.add(&admin, email, Role::Member, None).await??;
+    Ok(redirect_to_user(&user.email))
 }
 
-pub(super) async fn one(
-    AdminSession(session, admin): AdminSession,
+/// Shows one user, with their role and their teams.
+pub(super) async fn show(
+    AdminSession { session, admin }: AdminSession,
     accounts: Data<Accounts>,
     request: HttpRequest,
 ) -> PageResult {
-    let user = accounts.find(&admin, &query::<Named>(&request)?.email()?).await??;
-    Ok(page(&UserPage { session, user, catalog: accounts.catalog.reload().await? }))
+    let query: EmailField = parse_query(&request)?;
+    let email = parse_email(&query.email)?;
+    let user = accounts.find(&admin, &email).await??;
+    let catalog = accounts.catalog.reload().await?;
+    Ok(page(&UserPage { session, user, catalog }))
 }
 
+/// Approves, deactivates, promotes or demotes a user.
 pub(super) async fn change(
-    AdminSession(session, admin): AdminSession,
+    AdminSession { session, admin }: AdminSession,
     accounts: Data<Accounts>,
     payload: Payload,
 ) -> PageResult {
     #[derive(Deserialize)]
-    struct Fields {
+    struct Form {
         email: Email,
         change: UserChange,
     }
-    let Fields { email, change } = session.form(payload).await?;
+    let Form { email, change } = session.form(payload).await?;
     let user = accounts.change(&admin, &email, change).await??;
     let stepped_down = user.id == session.person.user().id && !user.administers();
-    Ok(if stepped_down { redirect("/") } else { to_page_of(&email) })
+    if stepped_down {
+        return Ok(redirect("/"));
+    }
+    Ok(redirect_to_user(&email))
 }
 
 pub(super) async fn set_teams(
-    AdminSession(session, admin): AdminSession,
+    AdminSession { session, admin }: AdminSession,
     accounts: Data<Accounts>,
     payload: Payload,
 ) -> PageResult {
+    // The form repeats `team` for each ticked box, which a struct cannot be read from.
     let fields: Vec<(String, String)> = session.form(payload).await?;
-    let values =
-        |name| fields.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.clone());
-    let email = Named { email: values("email").next().unwrap_or_default() }.email()?;
-    accounts.set_teams(&admin, &email, &values("team").collect::<Vec<_>>()).await??;
-    Ok(to_page_of(&email))
+    let email = values_of(&fields, "email").into_iter().next().unwrap_or_default();
+    let email = parse_email(&email)?;
+    let teams = values_of(&fields, "team");
+    accounts.set_teams(&admin, &email, &teams).await??;
+    Ok(redirect_to_user(&email))
 }
 
-fn to_page_of(email: &Email) -> HttpResponse {
-    redirect(&format!(
-        "/admin/users/one?{}",
-        serde_urlencoded::to_string([("email", email)]).unwrap_or_default()
-    ))
+fn values_of(fields: &[(String, String)], name: &str) -> Vec<String> {
+    fields.iter().filter(|(key, _)| key == name).map(|(_, value)| value.clone()).collect()
+}
+
+fn parse_email(text: &str) -> Result<Email, AccountRefusal> {
+    let message = "Give one email address, such as ada@example.com.";
+    text.parse().map_err(|_| AccountRefusal::Invalid(message))
+}
+
+fn redirect_to_user(email: &Email) -> HttpResponse {
+    let query = serde_urlencoded::to_string([("email", email)]).unwrap_or_default();
+    redirect(&format!("/admin/users/one?{query}"))
 }
