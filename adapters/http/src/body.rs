@@ -15,8 +15,9 @@ use crate::error::ApiError;
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const FORM: &str = "application/x-www-form-urlencoded";
 
-const SEND_WITHIN: Duration = Duration::from_secs(20);
+const READ_TIMEOUT: Duration = Duration::from_secs(20);
 
+/// Reads a body of `media_type`, up to the usual limit.
 pub(crate) async fn read(
     request: &HttpRequest,
     payload: Payload,
@@ -25,6 +26,7 @@ pub(crate) async fn read(
     read_within(REQUEST_BODY_BYTES, request, payload, media_type).await
 }
 
+/// Reads a body of `media_type`, up to `limit` bytes.
 pub(crate) async fn read_within(
     limit: usize,
     request: &HttpRequest,
@@ -32,34 +34,34 @@ pub(crate) async fn read_within(
     media_type: &str,
 ) -> Result<Bytes, ApiError> {
     if !request.content_type().eq_ignore_ascii_case(media_type) {
-        return Err(refuse(
-            StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            &format!("Send Content-Type: {media_type}."),
-        ));
+        let message = format!("Send Content-Type: {media_type}.");
+        return Err(invalid_request(StatusCode::UNSUPPORTED_MEDIA_TYPE, &message));
     }
     read_any(limit, request, payload).await
 }
 
-fn refuse(status: StatusCode, message: &str) -> ApiError {
-    ApiError::new(status, "invalid_request", message)
-}
-
+/// Reads a body of any media type, up to `limit` bytes.
 pub(crate) async fn read_any(
     limit: usize,
     request: &HttpRequest,
     payload: Payload,
 ) -> Result<Bytes, ApiError> {
-    let too_large =
-        || refuse(StatusCode::PAYLOAD_TOO_LARGE, "The request body is over the limit of 4 MiB.");
     if request.get_header::<ContentLength>().is_some_and(|length| length > limit) {
         return Err(too_large());
     }
-    match tokio::time::timeout(SEND_WITHIN, payload.to_bytes_limited(limit)).await {
-        Ok(Ok(Ok(body))) => Ok(body),
-        Ok(Ok(Err(_))) => Err(refuse(StatusCode::BAD_REQUEST, "The request body was cut short.")),
-        Ok(Err(_)) => Err(too_large()),
-        Err(_) => {
-            Err(refuse(StatusCode::REQUEST_TIMEOUT, "Send the request body within 20 seconds."))
-        }
-    }
+    let reading = payload.to_bytes_limited(limit);
+    let Ok(within_limit) = tokio::time::timeout(READ_TIMEOUT, reading).await else {
+        let message = "Send the request body within 20 seconds.";
+        return Err(invalid_request(StatusCode::REQUEST_TIMEOUT, message));
+    };
+    let Ok(body) = within_limit else { return Err(too_large()) };
+    body.map_err(|_| invalid_request(StatusCode::BAD_REQUEST, "The request body was cut short."))
+}
+
+fn too_large() -> ApiError {
+    invalid_request(StatusCode::PAYLOAD_TOO_LARGE, "The request body is over the limit of 4 MiB.")
+}
+
+fn invalid_request(status: StatusCode, message: &str) -> ApiError {
+    ApiError::new(status, "invalid_request", message)
 }

@@ -6,20 +6,26 @@ use actix_web::{
     middleware::DefaultHeaders,
 };
 
-/// For what a public client fetches without a credential of ours.
+/// How long a browser may reuse the answer to a preflight request.
+const PREFLIGHT_MAX_AGE_SECONDS: u32 = 600;
+
+/// Lets any origin read the answer. It is for what a public client fetches without a credential of
+/// ours.
 pub(crate) fn any_origin() -> DefaultHeaders {
     DefaultHeaders::new().add((header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"))
 }
 
+/// Answers the `OPTIONS` request that a browser sends before a cross-origin call.
 pub(crate) async fn preflight(request: HttpRequest) -> HttpResponse {
     let mut response = HttpResponse::NoContent();
-    if let Some(asked) = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
-        response.insert_header((header::ACCESS_CONTROL_ALLOW_HEADERS, asked));
+    if let Some(requested) = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
+        response.insert_header((header::ACCESS_CONTROL_ALLOW_HEADERS, requested));
     }
     response.insert_header((header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST"));
-    response.insert_header((header::ACCESS_CONTROL_MAX_AGE, 600)).finish()
+    response.insert_header((header::ACCESS_CONTROL_MAX_AGE, PREFLIGHT_MAX_AGE_SECONDS)).finish()
 }
 
+/// Lets a page of `origin` read the response, with the headers that say how to sign in or retry.
 pub(crate) fn allow(origin: &HeaderValue, response: &mut HttpResponse) {
     let headers = response.headers_mut();
     headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());

@@ -9,7 +9,7 @@ use actix_web::{HttpRequest, http::StatusCode, web::Data};
 use postern_application::{Fault, authenticate::Credentials, settings::Gate};
 use postern_domain::{secret::Secret, settings::Settings};
 
-use crate::error::ApiError;
+use crate::{Site, error::ApiError};
 
 /// Makes a type an extractor, from its `async fn of(&HttpRequest)`.
 macro_rules! extractor {
@@ -31,27 +31,41 @@ macro_rules! extractor {
 
 pub(crate) use extractor;
 
-/// A request that has passed the limit of its address.
+/// A request that has passed the rate limit of its address.
 pub(crate) struct Admitted {
     pub settings: Arc<Settings>,
+    /// The client's address, behind any trusted proxies.
     pub address: IpAddr,
 }
 
 impl Admitted {
+    /// Counts the request against its address's rate limit, and reads the settings.
     pub async fn of(request: &HttpRequest) -> Result<Self, ApiError> {
-        let peer = request.peer_addr().map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip());
-        let forwarded = request
-            .headers()
-            .get_all("x-forwarded-for")
-            .map(|line| line.to_str().unwrap_or_default());
-        let address = shared::<crate::Site>(request)?.proxies.client(peer, forwarded);
-        let verdict = shared::<Gate>(request)?.admit(address).await.map_err(|fault| {
-            tracing::error!(%fault, "the settings cannot be read");
-            let message = "Postern cannot read its settings. Try again shortly.";
-            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "temporarily_unavailable", message)
-        })?;
-        Ok(Self { settings: verdict?, address })
+        let address = client_address(request)?;
+        let gate = shared::<Gate>(request)?;
+        let verdict = match gate.admit(address).await {
+            Ok(verdict) => verdict,
+            Err(fault) => {
+                tracing::error!(%fault, "the settings cannot be read");
+                let status = StatusCode::SERVICE_UNAVAILABLE;
+                let message = "Postern cannot read its settings. Try again shortly.";
+                return Err(ApiError::new(status, "temporarily_unavailable", message));
+            }
+        };
+        let settings = verdict?;
+        Ok(Self { settings, address })
     }
+}
+
+fn client_address(request: &HttpRequest) -> Result<IpAddr, Fault> {
+    let peer = match request.peer_addr() {
+        Some(peer) => peer.ip(),
+        None => IpAddr::V4(Ipv4Addr::UNSPECIFIED),
+    };
+    let forwarded_for =
+        request.headers().get_all("x-forwarded-for").map(|line| line.to_str().unwrap_or_default());
+    let site = shared::<Site>(request)?;
+    Ok(site.proxies.client(peer, forwarded_for))
 }
 
 /// An admitted request for something that exists only while `mcp.enabled` is on.
@@ -60,48 +74,58 @@ pub(crate) struct McpOn(pub Admitted);
 impl McpOn {
     pub async fn of(request: &HttpRequest) -> Result<Self, ApiError> {
         let admitted = Admitted::of(request).await?;
-        require_mcp(&admitted.settings).map(|()| Self(admitted))
+        require_mcp(&admitted.settings)?;
+        Ok(Self(admitted))
     }
-}
-
-pub(crate) fn require_mcp(settings: &Settings) -> Result<(), ApiError> {
-    let off = || {
-        ApiError::new(
-            StatusCode::NOT_FOUND,
-            "not_found",
-            "MCP is off here. An admin can turn on mcp.enabled.",
-        )
-    };
-    settings.mcp_enabled.then_some(()).ok_or_else(off)
-}
-
-pub(crate) fn require_device_flow(settings: &Settings) -> Result<(), ApiError> {
-    require_mcp(settings)?;
-    let message = "Sign-in by device code is off here. An admin can turn on mcp.deviceFlowEnabled.";
-    settings
-        .device_flow_enabled
-        .then_some(())
-        .ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "not_found", message))
 }
 
 extractor!(McpOn, ApiError);
 
-pub(crate) fn shared<T: 'static>(request: &HttpRequest) -> Result<&T, Fault> {
-    let found = request.app_data::<Data<T>>().map(Data::get_ref);
-    found.ok_or_else(|| Fault::new("not wired", std::any::type_name::<T>()))
+/// Refuses with 404 while MCP is off.
+pub(crate) fn require_mcp(settings: &Settings) -> Result<(), ApiError> {
+    if !settings.mcp_enabled {
+        let message = "MCP is off here. An admin can turn on mcp.enabled.";
+        return Err(ApiError::new(StatusCode::NOT_FOUND, "not_found", message));
+    }
+    Ok(())
 }
 
-/// A value that is not ASCII reads as empty, so that it fails a check and does not skip it.
+/// Refuses with 404 while MCP or sign-in by device code is off.
+pub(crate) fn require_device_flow(settings: &Settings) -> Result<(), ApiError> {
+    require_mcp(settings)?;
+    if !settings.device_flow_enabled {
+        let message =
+            "Sign-in by device code is off here. An admin can turn on mcp.deviceFlowEnabled.";
+        return Err(ApiError::new(StatusCode::NOT_FOUND, "not_found", message));
+    }
+    Ok(())
+}
+
+/// The use case or other value of type `T` that the server shares between all requests.
+pub(crate) fn shared<T: 'static>(request: &HttpRequest) -> Result<&T, Fault> {
+    match request.app_data::<Data<T>>() {
+        Some(data) => Ok(data.get_ref()),
+        None => Err(Fault::new("not wired", std::any::type_name::<T>())),
+    }
+}
+
+/// The text of a header. A value that is not ASCII reads as empty, so that it fails a check and
+/// does not skip it.
 pub(crate) fn header<'a>(request: &'a HttpRequest, name: &str) -> Option<&'a str> {
     request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
 /// What follows `scheme` in the `Authorization` header.
 pub(crate) fn authorization<'a>(request: &'a HttpRequest, scheme: &str) -> Option<&'a str> {
-    let (given, rest) = header(request, "authorization")?.split_once(' ')?;
-    given.eq_ignore_ascii_case(scheme).then(|| rest.trim())
+    let value = header(request, "authorization")?;
+    let (given_scheme, credential) = value.split_once(' ')?;
+    if !given_scheme.eq_ignore_ascii_case(scheme) {
+        return None;
+    }
+    Some(credential.trim())
 }
 
+/// The API key and the bearer token that a request presents, not yet checked.
 pub(crate) fn credentials(request: &HttpRequest) -> Credentials {
     Credentials {
         api_key: header(request, "x-workbench-api-key").map(Secret::new),

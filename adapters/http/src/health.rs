@@ -1,4 +1,4 @@
-//! Probes for load balancers. They pass no rate limit.
+//! Probes for load balancers. They are not rate-limited.
 
 use actix_web::{
     HttpResponse,
@@ -13,9 +13,11 @@ pub(crate) fn routes(routes: &mut ServiceConfig) {
         .route("/metrics", web::get().to(crate::observe::metrics));
 }
 
-/// Ready means that the database answers. An upstream or Redis that is down stops no other call.
+/// Ready means that the database answers. Upstreams and Redis are not asked, since an outage of
+/// theirs stops no other call.
 async fn ready(settings: Data<LiveSettings>) -> HttpResponse {
-    match settings.reload().await {
+    let reloaded = settings.reload().await;
+    match reloaded {
         Ok(_) => HttpResponse::Ok().body("ok\n"),
         Err(_) => HttpResponse::ServiceUnavailable().body("The database cannot be read.\n"),
     }

@@ -12,7 +12,7 @@ use postern_application::{
 };
 use postern_domain::{
     access::Endpoint,
-    oauth::{DEVICE_GRANT, ErrorCode, Params, metadata},
+    oauth::{DEVICE_GRANT, ErrorCode, OAuthError, Params, Registration, metadata},
 };
 
 use crate::{
@@ -21,109 +21,153 @@ use crate::{
     extract::{McpOn, authorization, require_device_flow},
 };
 
-type Answer = Result<HttpResponse, ApiError>;
+const SERVER_METADATA_PATH: &str = "/.well-known/oauth-authorization-server";
+const RESOURCE_METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
+
+type ApiResult = Result<HttpResponse, ApiError>;
 
 pub(crate) fn routes(routes: &mut ServiceConfig) {
-    let mut open = |path: &str, route: Route| {
-        let preflight = web::method(Method::OPTIONS)
-            .to(async |_: McpOn, request| cors::preflight(request).await);
-        routes.service(web::resource(path).route(route).route(preflight).wrap(cors::any_origin()));
-    };
     for suffix in ["", "/mcp", "/api/v1/mcp", "/api/auth"] {
-        open(
-            &format!("/.well-known/oauth-authorization-server{suffix}"),
-            web::get().to(server_metadata),
-        );
+        let path = format!("{SERVER_METADATA_PATH}{suffix}");
+        add_cross_origin(routes, &path, web::get().to(server_metadata));
     }
-    let [workbench, runs] = Endpoint::ALL;
-    for (suffix, endpoint) in [("", workbench), (workbench.path(), workbench), (runs.path(), runs)]
-    {
-        let document = move |McpOn(on): McpOn, site: Data<Site>| async move {
-            web::Json(metadata::protected_resource(endpoint, &site.base, &on.settings))
-        };
-        open(&format!("/.well-known/oauth-protected-resource{suffix}"), web::get().to(document));
+    add_cross_origin(routes, RESOURCE_METADATA_PATH, resource_metadata(Endpoint::Workbench));
+    for endpoint in Endpoint::ALL {
+        let path = format!("{RESOURCE_METADATA_PATH}{}", endpoint.path());
+        add_cross_origin(routes, &path, resource_metadata(endpoint));
     }
-    open("/jwks", web::get().to(jwks));
-    open("/register", web::post().to(register));
-    open("/token", web::post().to(token));
-    open("/revoke", web::post().to(revoke));
-    open("/device/code", web::post().to(device_code));
+    add_cross_origin(routes, "/jwks", web::get().to(jwks));
+    add_cross_origin(routes, "/register", web::post().to(register));
+    add_cross_origin(routes, "/token", web::post().to(token));
+    add_cross_origin(routes, "/revoke", web::post().to(revoke));
+    add_cross_origin(routes, "/device/code", web::post().to(device_code));
 }
 
-async fn server_metadata(McpOn(on): McpOn, site: Data<Site>) -> HttpResponse {
-    HttpResponse::Ok().json(metadata::authorization_server(&site.base, &on.settings))
+/// Adds a route that a client in a browser may call from any origin.
+fn add_cross_origin(routes: &mut ServiceConfig, path: &str, route: Route) {
+    let resource = web::resource(path)
+        .route(route)
+        .route(web::method(Method::OPTIONS).to(preflight))
+        .wrap(cors::any_origin());
+    routes.service(resource);
 }
 
-async fn jwks(_: McpOn, keys: Data<SigningKeys>) -> Answer {
-    Ok(HttpResponse::Ok().json(keys.jwks().await?))
+async fn preflight(_: McpOn, request: HttpRequest) -> HttpResponse {
+    cors::preflight(request).await
 }
 
+/// Tells a client where the OAuth endpoints are, and what they support (RFC 8414).
+async fn server_metadata(McpOn(admitted): McpOn, site: Data<Site>) -> HttpResponse {
+    HttpResponse::Ok().json(metadata::authorization_server(&site.base, &admitted.settings))
+}
+
+/// The route that tells a client which server issues tokens for `endpoint` (RFC 9728).
+fn resource_metadata(endpoint: Endpoint) -> Route {
+    web::get().to(move |McpOn(admitted): McpOn, site: Data<Site>| async move {
+        web::Json(metadata::protected_resource(endpoint, &site.base, &admitted.settings))
+    })
+}
+
+/// Publishes the public keys that verify access tokens, as a JSON Web Key Set.
+async fn jwks(_: McpOn, keys: Data<SigningKeys>) -> ApiResult {
+    let key_set = keys.jwks().await?;
+    Ok(HttpResponse::Ok().json(key_set))
+}
+
+/// Lets a client register itself (RFC 7591).
 async fn register(
-    McpOn(on): McpOn,
+    McpOn(admitted): McpOn,
     register: Data<Register>,
     request: HttpRequest,
     payload: Payload,
-) -> Answer {
-    register.admit(&on.settings, on.address).await?;
-    let code = ErrorCode::InvalidClientMetadata;
-    let body =
-        body::read(&request, payload, body::JSON).await.map_err(|error| as_oauth(error, code))?;
-    let malformed = || {
-        code.because("Send a JSON object, with redirect_uris as a list of strings and client_name as a string.")
-    };
-    let metadata =
-        serde_json::from_slice(&body).ok().filter(|_| body.trim_ascii_start().starts_with(b"{"));
-    let client = register.register(metadata.ok_or_else(malformed)?, &on.settings).await??;
-    Ok(HttpResponse::Created().json(client.registration_reply(&on.settings)))
+) -> ApiResult {
+    let settings = &admitted.settings;
+    register.admit(settings, admitted.address).await?;
+    let body = body::read(&request, payload, body::JSON)
+        .await
+        .map_err(|error| as_oauth_error(error, ErrorCode::InvalidClientMetadata))?;
+    let registration = parse_registration(&body)?;
+    let client = register.register(registration, settings).await??;
+    Ok(HttpResponse::Created().json(client.registration_reply(settings)))
 }
 
+fn parse_registration(body: &[u8]) -> Result<Registration, OAuthError> {
+    // serde would also read a struct from a JSON array.
+    let is_object = body.trim_ascii_start().starts_with(b"{");
+    if is_object && let Ok(registration) = serde_json::from_slice::<Registration>(body) {
+        return Ok(registration);
+    }
+    let message = "Send a JSON object, with redirect_uris as a list of strings \
+        and client_name as a string.";
+    Err(ErrorCode::InvalidClientMetadata.because(message))
+}
+
+/// Exchanges an authorization code, a refresh token or a device code for tokens.
 async fn token(
-    McpOn(on): McpOn,
+    McpOn(admitted): McpOn,
     tokens: Data<Tokens>,
     request: HttpRequest,
     payload: Payload,
-) -> Answer {
-    let params = form(&request, payload).await?;
+) -> ApiResult {
+    let params = read_params(&request, payload).await?;
     if params.optional("grant_type")? == Some(DEVICE_GRANT) {
-        require_device_flow(&on.settings)?;
+        require_device_flow(&admitted.settings)?;
     }
-    let reply = tokens.issue(&params, &on.settings).await??;
+    let reply = tokens.issue(&params, &admitted.settings).await??;
     Ok(HttpResponse::Ok().insert_header(("Pragma", "no-cache")).json(reply))
 }
 
+/// Starts the sign-in of a device that has no browser (RFC 8628).
 async fn device_code(
-    McpOn(on): McpOn,
+    McpOn(admitted): McpOn,
     devices: Data<Devices>,
     request: HttpRequest,
     payload: Payload,
-) -> Answer {
-    require_device_flow(&on.settings)?;
-    devices.admit(&on.settings, on.address).await?;
-    Ok(HttpResponse::Ok()
-        .json(devices.begin(&form(&request, payload).await?, &on.settings, on.address).await??))
+) -> ApiResult {
+    require_device_flow(&admitted.settings)?;
+    devices.admit(&admitted.settings, admitted.address).await?;
+    let params = read_params(&request, payload).await?;
+    let reply = devices.begin(&params, &admitted.settings, admitted.address).await??;
+    Ok(HttpResponse::Ok().json(reply))
 }
 
-async fn revoke(_: McpOn, tokens: Data<Tokens>, request: HttpRequest, payload: Payload) -> Answer {
-    tokens.revoke(&form(&request, payload).await?).await??;
+/// Lets a client give up a token (RFC 7009).
+async fn revoke(
+    _: McpOn,
+    tokens: Data<Tokens>,
+    request: HttpRequest,
+    payload: Payload,
+) -> ApiResult {
+    let params = read_params(&request, payload).await?;
+    tokens.revoke(&params).await??;
     Ok(HttpResponse::Ok().finish())
 }
 
-/// Some clients name themselves by Basic authentication, with an empty secret.
-async fn form(request: &HttpRequest, payload: Payload) -> Result<Params, ApiError> {
-    let body = body::read(request, payload, body::FORM).await;
-    let mut params =
-        Params::parse(&body.map_err(|error| as_oauth(error, ErrorCode::InvalidRequest))?);
-    let basic = authorization(request, "Basic").and_then(|text| BASE64_STANDARD.decode(text).ok());
-    if let Some(name) = basic.as_ref().and_then(|pair| pair.split(|byte| *byte == b':').next())
-        && let Some(id) = Params::parse(&[b"id=", name].concat()).optional("id")?
-    {
-        params.or_insert("client_id", id.into());
+/// Reads a posted form. If it names no client, the `Authorization` header may.
+async fn read_params(request: &HttpRequest, payload: Payload) -> Result<Params, ApiError> {
+    let body = body::read(request, payload, body::FORM)
+        .await
+        .map_err(|error| as_oauth_error(error, ErrorCode::InvalidRequest))?;
+    let mut params = Params::parse(&body);
+    if let Some(client_id) = basic_client_id(request)? {
+        params.or_insert("client_id", client_id);
     }
     Ok(params)
 }
 
-/// The OAuth RFCs know no 415.
-fn as_oauth(error: ApiError, code: ErrorCode) -> ApiError {
+/// Some clients name themselves by Basic authentication, with an empty secret.
+fn basic_client_id(request: &HttpRequest) -> Result<Option<String>, OAuthError> {
+    let Some(encoded) = authorization(request, "Basic") else { return Ok(None) };
+    let Ok(credentials) = BASE64_STANDARD.decode(encoded) else { return Ok(None) };
+    let user_name = credentials.split(|byte| *byte == b':').next().unwrap_or_default();
+    // The name is form-encoded (RFC 6749 2.3.1), so it is decoded as the one field of a form.
+    let form = Params::parse(&[b"id=".as_slice(), user_name].concat());
+    let client_id = form.optional("id")?;
+    Ok(client_id.map(str::to_owned))
+}
+
+/// Reports a wrong media type under `code`, since the OAuth RFCs know no status 415.
+fn as_oauth_error(error: ApiError, code: ErrorCode) -> ApiError {
     if error.status == StatusCode::UNSUPPORTED_MEDIA_TYPE {
         code.because(error.message).into()
     } else {

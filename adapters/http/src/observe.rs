@@ -6,14 +6,17 @@ use std::{
         Arc,
         atomic::{AtomicU64, Ordering},
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use actix_web::{
-    HttpResponse,
+    HttpRequest, HttpResponse,
     body::MessageBody,
     dev::{ServiceRequest, ServiceResponse},
-    http::header::{HeaderName, HeaderValue},
+    http::{
+        StatusCode,
+        header::{HeaderName, HeaderValue},
+    },
     middleware::Next,
     web::Data,
 };
@@ -23,35 +26,38 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
     registry::Registry,
 };
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use crate::{error::ApiError, extract::header};
 
+const DURATION_BUCKETS_SECONDS: [f64; 8] = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0];
+const MAX_REQUEST_ID_BYTES: usize = 64;
+
+/// The server's Prometheus metrics.
+///
 /// Every label comes from a fixed list: a route's pattern, a status, or one of Postern's own tools.
 pub(crate) struct Metrics {
     registry: Registry,
     requests: Family<[(&'static str, String); 2], Counter>,
-    seconds: Family<[(&'static str, String); 1], Histogram>,
+    durations: Family<[(&'static str, String); 1], Histogram>,
     in_flight: Gauge,
     tool_calls: Family<[(&'static str, &'static str); 3], Counter>,
 }
 
 impl Metrics {
     pub fn new() -> Self {
-        let buckets: fn() -> Histogram =
-            || Histogram::new([0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0]);
-        let (requests, seconds, in_flight, tool_calls) = (
-            Family::default(),
-            Family::new_with_constructor(buckets),
-            Gauge::default(),
-            Family::default(),
-        );
+        let new_histogram: fn() -> Histogram = || Histogram::new(DURATION_BUCKETS_SECONDS);
+        let requests = Family::default();
+        let durations = Family::new_with_constructor(new_histogram);
+        let in_flight = Gauge::default();
+        let tool_calls = Family::default();
+
         let mut registry = Registry::with_prefix("postern");
         registry.register("http_requests", "Requests answered", requests.clone());
         registry.register(
             "http_request_duration_seconds",
             "Time until the answer began",
-            seconds.clone(),
+            durations.clone(),
         );
         registry.register(
             "http_requests_in_flight",
@@ -63,17 +69,24 @@ impl Metrics {
             "Calls of the meta-tools and the run tools over MCP",
             tool_calls.clone(),
         );
-        Self { registry, requests, seconds, in_flight, tool_calls }
+        Self { registry, requests, durations, in_flight, tool_calls }
     }
 
+    /// Counts one call of a meta-tool or a run tool.
     pub fn count_call(&self, endpoint: Endpoint, tool: &'static str, succeeded: bool) {
         let outcome = if succeeded { "ok" } else { "error" };
-        self.tool_calls
-            .get_or_create(&[("endpoint", endpoint.path()), ("tool", tool), ("outcome", outcome)])
-            .inc();
+        let labels = [("endpoint", endpoint.path()), ("tool", tool), ("outcome", outcome)];
+        self.tool_calls.get_or_create(&labels).inc();
+    }
+
+    fn count_response(&self, route: String, status: StatusCode, took: Duration) {
+        let labels = [("route", route.clone()), ("status", status.as_str().to_owned())];
+        self.requests.get_or_create(&labels).inc();
+        self.durations.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
     }
 }
 
+/// Serves the metrics in the OpenMetrics text format.
 pub(crate) async fn metrics(metrics: Data<Metrics>) -> Result<HttpResponse, ApiError> {
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &metrics.registry)
@@ -83,8 +96,15 @@ pub(crate) async fn metrics(metrics: Data<Metrics>) -> Result<HttpResponse, ApiE
         .body(text))
 }
 
-/// Counts a request down also when its client leaves.
+/// Counts a request as in flight until it is dropped, which also happens when the client leaves.
 struct InFlight<'a>(&'a Gauge);
+
+impl<'a> InFlight<'a> {
+    fn enter(gauge: &'a Gauge) -> Self {
+        gauge.inc();
+        Self(gauge)
+    }
+}
 
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
@@ -92,57 +112,69 @@ impl Drop for InFlight<'_> {
     }
 }
 
+/// The state of the [`around`] middleware.
 pub(crate) struct Observer {
     metrics: Data<Metrics>,
     traces: Arc<dyn Traces>,
-    /// Random, so that two processes give no id twice.
+    /// The counter starts at random, so that two processes do not give out the same ids.
     next_id: AtomicU64,
 }
 
 impl Observer {
     pub fn new(metrics: Data<Metrics>, traces: Arc<dyn Traces>) -> Self {
-        Self { metrics, traces, next_id: RandomState::new().hash_one(0).into() }
+        let first_id = RandomState::new().hash_one(0);
+        Self { metrics, traces, next_id: AtomicU64::new(first_id) }
+    }
+
+    /// The id that the caller sent, if it is safe to log, and otherwise a new one.
+    fn request_id(&self, request: &HttpRequest) -> String {
+        if let Some(id) = header(request, "x-request-id")
+            && is_valid_request_id(id)
+        {
+            return id.to_owned();
+        }
+        let number = self.next_id.fetch_add(1, Ordering::Relaxed);
+        format!("{number:016x}")
     }
 }
 
+fn is_valid_request_id(id: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
+    (1..=MAX_REQUEST_ID_BYTES).contains(&id.len()) && id.bytes().all(is_allowed)
+}
+
+/// Middleware that gives each request an id and a span, and logs and counts its response.
 pub(crate) async fn around(
     observer: Data<Observer>,
     request: ServiceRequest,
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
-    let (began, metrics) = (Instant::now(), &observer.metrics);
-    let plain = |id: &&str| {
-        (1..=64).contains(&id.len())
-            && id.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
-    };
-    let given = header(request.request(), "x-request-id").filter(plain);
-    let id = given.map_or_else(
-        || format!("{:016x}", observer.next_id.fetch_add(1, Ordering::Relaxed)),
-        Into::into,
-    );
+    let began = Instant::now();
+    let id = observer.request_id(request.request());
     let span = tracing::info_span!("request", request_id = id);
     if let Some(traceparent) = header(request.request(), "traceparent") {
         observer.traces.join(&span, traceparent);
     }
 
-    metrics.in_flight.inc();
-    let _in_flight = InFlight(&metrics.in_flight);
+    let _in_flight = InFlight::enter(&observer.metrics.in_flight);
     let mut response = next.call(request).instrument(span.clone()).await?;
 
-    // The pattern, because a path or query may hold a code or someone's text.
+    // Only the route's pattern is recorded: a path or a query may hold a code or someone's text.
     let route = response.request().match_pattern().unwrap_or_else(|| "other".into());
-    let (status, took) = (response.status(), began.elapsed());
-    match status.as_u16() {
-        status @ 400.. => tracing::info!(parent: &span, route, status, ?took, "refused"),
-        status => tracing::debug!(parent: &span, route, status, ?took, "answered"),
-    }
-    metrics
-        .requests
-        .get_or_create(&[("route", route.clone()), ("status", status.as_str().into())])
-        .inc();
-    metrics.seconds.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
+    let status = response.status();
+    let took = began.elapsed();
+    log_response(&span, &route, status.as_u16(), took);
+    observer.metrics.count_response(route, status, took);
     if let Ok(id) = HeaderValue::try_from(id) {
         response.headers_mut().insert(HeaderName::from_static("x-request-id"), id);
     }
     Ok(response)
+}
+
+fn log_response(span: &Span, route: &str, status: u16, took: Duration) {
+    if status >= StatusCode::BAD_REQUEST.as_u16() {
+        tracing::info!(parent: span, route, status, ?took, "refused");
+    } else {
+        tracing::debug!(parent: span, route, status, ?took, "answered");
+    }
 }
