@@ -1,9 +1,12 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::{ops::RangeInclusive, path::PathBuf};
 
 use clap::{Parser, Subcommand};
 use postern_domain::{Timestamp, oauth::KeyOrder};
+
+/// How long new signing keys may be published before they sign: five seconds to a day.
+const NOTICE_SECONDS: RangeInclusive<i64> = 5..=86_400;
 
 const ENVIRONMENT: &str = "\
 Environment:
@@ -215,7 +218,11 @@ pub enum SigningKeyCommand {
     /// Publish new keys, which take over with no failed call
     Rotate {
         /// When they start to sign
-        #[arg(long, default_value_t = KeyOrder::USUAL_NOTICE_SECONDS, value_parser = clap::value_parser!(u32).range(5..=86_400))]
+        #[arg(
+            long,
+            default_value_t = KeyOrder::USUAL_NOTICE_SECONDS,
+            value_parser = clap::value_parser!(u32).range(NOTICE_SECONDS)
+        )]
         after_seconds: u32,
     },
     /// Drop a key that has leaked; every token that it signed fails

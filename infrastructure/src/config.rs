@@ -1,7 +1,7 @@
 //! The environment variables. Each error names its variable, and repeats no value.
 
 use std::{
-    net::{SocketAddr, TcpListener},
+    net::{SocketAddr, TcpListener, ToSocketAddrs},
     path::PathBuf,
 };
 
@@ -15,18 +15,25 @@ use postern_domain::{
 use postern_http::Site;
 use postern_identity::OidcConfig;
 
-const STEPS_AT_ONCE: usize = 4;
-const LISTEN: &str = "127.0.0.1:8080";
+/// The fewest bytes that the secret may have, whether it is set or kept in the data folder.
+pub const MIN_SECRET_LENGTH: usize = 32;
+const DEFAULT_STEPS_AT_ONCE: usize = 4;
+const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
 
+/// What the operator chose through the environment.
 pub struct Config {
     pub data_dir: PathBuf,
-    /// SQLite in the data folder when absent.
+    /// When this is absent, the database is SQLite in the data folder.
     pub database: Option<Location>,
+    /// The URL of Redis, which may hold a password.
     pub redis: Option<Secret>,
+    /// When this is absent, the secret is a file in the data folder.
     pub secret: Option<Secret>,
     pub previous_secret: Option<Secret>,
+    /// The host and port of Temporal.
     pub temporal: Option<String>,
     pub providers: Vec<OidcConfig>,
+    /// The email domains whose people need no admin's approval.
     pub allowed_domains: Vec<String>,
     pub public_url: Option<PublicUrl>,
     pub steps_at_once: usize,
@@ -34,52 +41,30 @@ pub struct Config {
 }
 
 impl Config {
+    /// Reads the environment, and stops at the first variable that is wrong.
     pub fn from_env() -> Result<Self> {
-        let unreadable =
-            "DATABASE_URL must be a URL such as postgres://user:password@host/database";
-        let database =
-            var("DATABASE_URL").map(|url| Location::parse(&url).context(unreadable)).transpose()?;
-        let secret = var("POSTERN_SECRET");
-        let make_one = "`openssl rand -hex 32` makes one";
-        ensure!(
-            secret.as_ref().is_none_or(|secret| secret.len() >= 32),
-            "POSTERN_SECRET needs at least 32 characters; {make_one}"
-        );
-        ensure!(
-            secret.is_some() || !matches!(database, Some(Location::Postgres(_))),
-            "POSTERN_SECRET is required with PostgreSQL, and must be the same on every replica; {make_one}"
-        );
-        let public_url = var("SERVER_PUBLIC_URL")
-            .map(|url| url.parse().map_err(|why| anyhow!("SERVER_PUBLIC_URL {why}")));
+        let database = database()?;
+        let secret = secret(database.as_ref())?;
         Ok(Self {
             database,
             redis: var("REDIS_URL").map(Secret::new),
-            secret: secret.map(Secret::new),
+            secret,
             previous_secret: var("POSTERN_PREVIOUS_SECRET").map(Secret::new),
             temporal: var("TEMPORAL_ADDRESS"),
             providers: providers()?,
-            allowed_domains: list("SIGNIN_ALLOWED_DOMAINS")
-                .iter()
-                .map(|domain| domain.trim_start_matches('@').into())
-                .collect(),
-            public_url: public_url.transpose()?,
-            steps_at_once: (var("POSTERN_STEPS_AT_ONCE")
-                .map_or(Ok(STEPS_AT_ONCE), |text| text.parse::<u16>().map(Into::into)))
-            .context("POSTERN_STEPS_AT_ONCE must be a whole number, such as 4")?,
-            ..Self::bare(data_dir()?)
+            allowed_domains: allowed_domains(),
+            public_url: public_url()?,
+            steps_at_once: steps_at_once()?,
+            data_dir: data_dir()?,
+            listen: listen(),
         })
     }
 
-    /// The demo takes no database, secret or provider from the environment, so it cannot touch a
-    /// real installation.
+    /// The configuration of `postern demo`. It takes no database, secret or provider from the
+    /// environment, so it cannot touch a real installation.
     pub fn for_demo() -> Result<Self> {
-        Ok(Self::bare(data_dir()?.join("demo")))
-    }
-
-    fn bare(data_dir: PathBuf) -> Self {
-        let listen = var("POSTERN_LISTEN").unwrap_or_else(|| LISTEN.into());
-        Self {
-            data_dir,
+        Ok(Self {
+            data_dir: data_dir()?.join("demo"),
             database: None,
             redis: None,
             secret: None,
@@ -88,95 +73,169 @@ impl Config {
             providers: vec![],
             allowed_domains: vec![],
             public_url: None,
-            steps_at_once: STEPS_AT_ONCE,
-            listen,
-        }
+            steps_at_once: DEFAULT_STEPS_AT_ONCE,
+            listen: listen(),
+        })
     }
 
+    /// Opens the socket that the server listens on.
     pub fn bind(&self) -> Result<TcpListener> {
-        let advice = || {
+        let listen = &self.listen;
+        TcpListener::bind(listen).with_context(|| {
             format!(
-                "cannot listen on {}. Set POSTERN_LISTEN to a free address, such as 127.0.0.1:8081",
-                self.listen
+                "cannot listen on {listen}. \
+                Set POSTERN_LISTEN to a free address, such as 127.0.0.1:8081"
             )
-        };
-        TcpListener::bind(&self.listen).with_context(advice)
+        })
     }
 
+    /// The public URL, the allowed origins and the trusted proxies of a server at `listening`.
     pub fn site(&self, listening: SocketAddr) -> Result<Site> {
-        let Some(base) =
-            self.public_url.clone().or_else(|| format!("http://{listening}").parse().ok())
-        else {
+        let Some(base) = self.public_url_or_loopback(&listening.to_string()) else {
             bail!(
-                "POSTERN_LISTEN is not on loopback, so set SERVER_PUBLIC_URL to the https URL that clients use"
+                "POSTERN_LISTEN is not on loopback, \
+                so set SERVER_PUBLIC_URL to the https URL that clients use"
             );
         };
-        let origins = Origins::new(base.clone(), &list("CORS_ORIGIN"))
-            .map_err(|entry| anyhow!("CORS_ORIGIN lists `{entry}`, which is not an origin such as https://app.example.com"))?;
-        let proxies = Proxies::new(&list("POSTERN_TRUSTED_PROXIES"))
-            .map_err(|entry| anyhow!("POSTERN_TRUSTED_PROXIES lists `{entry}`, which is not an address or a range such as 10.0.0.0/8"))?;
+        let origins = Origins::new(base.clone(), &list("CORS_ORIGIN")).map_err(|entry| {
+            anyhow!(
+                "CORS_ORIGIN lists `{entry}`, \
+                which is not an origin such as https://app.example.com"
+            )
+        })?;
+        let proxies = Proxies::new(&list("POSTERN_TRUSTED_PROXIES")).map_err(|entry| {
+            anyhow!(
+                "POSTERN_TRUSTED_PROXIES lists `{entry}`, \
+                which is not an address or a range such as 10.0.0.0/8"
+            )
+        })?;
         Ok(Site { base, origins, proxies })
     }
 
+    /// The address that a server would listen on, found without opening a socket.
     pub fn listen_address(&self) -> Result<SocketAddr> {
-        let first = std::net::ToSocketAddrs::to_socket_addrs(&self.listen)
-            .ok()
-            .and_then(|mut all| all.next());
+        let first = self.listen.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
         first.context("POSTERN_LISTEN must be an address such as 127.0.0.1:8080")
     }
 
-    /// The public URL, for commands that do not listen and so need no sound listen address.
+    /// The public URL, for commands that do not listen and so need no valid listen address.
     pub fn base(&self) -> Result<PublicUrl> {
-        let given =
-            self.public_url.clone().or_else(|| format!("http://{}", self.listen).parse().ok());
-        given
-            .map_or_else(|| format!("http://{LISTEN}").parse(), Ok)
-            .map_err(|why| anyhow!("SERVER_PUBLIC_URL {why}"))
+        match self.public_url_or_loopback(&self.listen) {
+            Some(base) => Ok(base),
+            None => parse_public_url(&format!("http://{DEFAULT_LISTEN}")),
+        }
+    }
+
+    /// `SERVER_PUBLIC_URL`, or else plain HTTP at `address`, which is valid only on loopback.
+    fn public_url_or_loopback(&self, address: &str) -> Option<PublicUrl> {
+        if let Some(url) = &self.public_url {
+            return Some(url.clone());
+        }
+        format!("http://{address}").parse().ok()
     }
 }
 
-/// An empty variable counts as unset, as compose files produce them.
+/// Reads an environment variable. An empty one counts as unset, since compose files produce them.
 pub fn var(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
-    (!value.is_empty()).then_some(value)
+    if value.is_empty() { None } else { Some(value) }
 }
 
+/// Reads a variable that holds a list, separated by commas.
 fn list(name: &str) -> Vec<String> {
     let text = var(name).unwrap_or_default();
     text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
 }
 
-fn data_dir() -> Result<PathBuf> {
-    let platform =
-        || Some(directories::ProjectDirs::from("", "", "postern")?.data_dir().to_owned());
-    let folder = var("POSTERN_DATA_DIR").map(PathBuf::from).or_else(platform);
-    Ok(std::path::absolute(folder.context("there is no home folder, so set POSTERN_DATA_DIR")?)?)
+/// Reads variables that go together: it is an error to set only some of them.
+fn all_or_none<const N: usize>(names: [&str; N]) -> Result<Option<[String; N]>> {
+    let missing: Vec<_> = names.into_iter().filter(|name| var(name).is_none()).collect();
+    if missing.len() == N {
+        return Ok(None);
+    }
+    if !missing.is_empty() {
+        bail!("{} go together, so also set {}", names.join(", "), missing.join(" and "));
+    }
+    Ok(Some(names.map(|name| var(name).unwrap_or_default())))
+}
+
+fn database() -> Result<Option<Location>> {
+    let Some(url) = var("DATABASE_URL") else { return Ok(None) };
+    let location = Location::parse(&url)
+        .context("DATABASE_URL must be a URL such as postgres://user:password@host/database")?;
+    Ok(Some(location))
+}
+
+fn secret(database: Option<&Location>) -> Result<Option<Secret>> {
+    let advice = "`openssl rand -hex 32` makes one";
+    let Some(secret) = var("POSTERN_SECRET") else {
+        if matches!(database, Some(Location::Postgres(_))) {
+            bail!(
+                "POSTERN_SECRET is required with PostgreSQL, \
+                and must be the same on every replica; {advice}"
+            );
+        }
+        return Ok(None);
+    };
+    ensure!(
+        secret.len() >= MIN_SECRET_LENGTH,
+        "POSTERN_SECRET needs at least {MIN_SECRET_LENGTH} characters; {advice}"
+    );
+    Ok(Some(Secret::new(secret)))
 }
 
 fn providers() -> Result<Vec<OidcConfig>> {
-    let google = together(["GOOGLE_CLIENT_ID", "GOOGLE_CLIENT_SECRET"])?;
-    let google =
-        google.map(|[id, secret]| (Provider::Google, [Provider::GOOGLE_ISSUER.into(), id, secret]));
-    let other = together(["OIDC_ISSUER", "OIDC_CLIENT_ID", "OIDC_CLIENT_SECRET"])?
-        .map(|all| (Provider::Oidc, all));
-    let config = |(kind, [issuer, client_id, secret]): (Provider, [String; 3])| {
-        let issuer = url::Url::parse(&issuer)
-            .ok()
-            .filter(is_protected)
-            .context("OIDC_ISSUER must be an https URL")?;
-        Ok(OidcConfig { kind, issuer, client_id, client_secret: Secret::new(secret) })
-    };
-    google.into_iter().chain(other).map(config).collect()
+    let google = all_or_none(["GOOGLE_CLIENT_ID", "GOOGLE_CLIENT_SECRET"])?;
+    let oidc = all_or_none(["OIDC_ISSUER", "OIDC_CLIENT_ID", "OIDC_CLIENT_SECRET"])?;
+    let mut providers = Vec::new();
+    if let Some([client_id, secret]) = google {
+        providers.push(provider(Provider::Google, Provider::GOOGLE_ISSUER, client_id, secret)?);
+    }
+    if let Some([issuer, client_id, secret]) = oidc {
+        providers.push(provider(Provider::Oidc, &issuer, client_id, secret)?);
+    }
+    Ok(providers)
 }
 
-/// All of these variables, or none.
-fn together<const N: usize>(names: [&str; N]) -> Result<Option<[String; N]>> {
-    let missing: Vec<_> = names.into_iter().filter(|name| var(name).is_none()).collect();
-    ensure!(
-        missing.is_empty() || missing.len() == N,
-        "{} go together, so also set {}",
-        names.join(", "),
-        missing.join(" and ")
-    );
-    Ok(missing.is_empty().then(|| names.map(|name| var(name).unwrap_or_default())))
+fn provider(kind: Provider, issuer: &str, client_id: String, secret: String) -> Result<OidcConfig> {
+    let issuer = url::Url::parse(issuer).ok().filter(is_protected);
+    let issuer = issuer.context("OIDC_ISSUER must be an https URL")?;
+    Ok(OidcConfig { kind, issuer, client_id, client_secret: Secret::new(secret) })
+}
+
+fn allowed_domains() -> Vec<String> {
+    let domains = list("SIGNIN_ALLOWED_DOMAINS");
+    domains.iter().map(|domain| domain.trim_start_matches('@').to_owned()).collect()
+}
+
+fn public_url() -> Result<Option<PublicUrl>> {
+    let Some(text) = var("SERVER_PUBLIC_URL") else { return Ok(None) };
+    Ok(Some(parse_public_url(&text)?))
+}
+
+fn parse_public_url(text: &str) -> Result<PublicUrl> {
+    text.parse().map_err(|why| anyhow!("SERVER_PUBLIC_URL {why}"))
+}
+
+fn steps_at_once() -> Result<usize> {
+    let Some(text) = var("POSTERN_STEPS_AT_ONCE") else { return Ok(DEFAULT_STEPS_AT_ONCE) };
+    let steps =
+        text.parse::<u16>().context("POSTERN_STEPS_AT_ONCE must be a whole number, such as 4")?;
+    Ok(usize::from(steps))
+}
+
+fn data_dir() -> Result<PathBuf> {
+    let folder = match var("POSTERN_DATA_DIR") {
+        Some(folder) => PathBuf::from(folder),
+        None => {
+            let platform = directories::ProjectDirs::from("", "", "postern")
+                .context("there is no home folder, so set POSTERN_DATA_DIR")?;
+            platform.data_dir().to_owned()
+        }
+    };
+    Ok(std::path::absolute(folder)?)
+}
+
+fn listen() -> String {
+    var("POSTERN_LISTEN").unwrap_or_else(|| DEFAULT_LISTEN.into())
 }

@@ -4,27 +4,35 @@ use std::{sync::Arc, time::Duration};
 
 use postern_application::{Result, UseCases};
 
+const RELOAD_PERIOD: Duration = Duration::from_secs(1);
+const PIN_PERIOD: Duration = Duration::from_secs(2);
+const LAST_USE_PERIOD: Duration = Duration::from_secs(10);
+const SWEEP_PERIOD: Duration = Duration::from_secs(600);
+
+/// Starts each periodic job in a task of its own, which runs until the process ends.
 pub fn start(cases: &Arc<UseCases>) {
-    every(Duration::from_secs(1), "reading the signing keys", cases, |cases| async move {
+    every(RELOAD_PERIOD, "reading the signing keys", cases, |cases| async move {
         cases.keys.reload().await
     });
-    every(Duration::from_secs(10), "noting last uses", cases, |cases| async move {
+    every(LAST_USE_PERIOD, "noting last uses", cases, |cases| async move {
         cases.last_use.flush().await
     });
-    every(Duration::from_secs(600), "sweeping and rotating keys", cases, |cases| async move {
+    every(SWEEP_PERIOD, "sweeping and rotating keys", cases, |cases| async move {
         cases.upkeep.tidy().await
     });
-    every(Duration::from_secs(1), "reading settings and the catalog", cases, |cases| async move {
+    every(RELOAD_PERIOD, "reading settings and the catalog", cases, |cases| async move {
         cases.settings.reload().await?;
         cases.catalog.reload().await?;
-        cases.directory.sync().await.map(drop)
+        cases.directory.sync().await?;
+        Ok(())
     });
-    every(Duration::from_secs(2), "pinning definitions", cases, |cases| async move {
+    every(PIN_PERIOD, "pinning definitions", cases, |cases| async move {
         cases.directory.review().await
     });
 }
 
-/// An outage is logged when it starts and when it ends.
+/// Repeats `job`, with a pause of `period` in between. An outage is logged only when it starts and
+/// when it ends.
 fn every<F>(
     period: Duration,
     name: &'static str,
@@ -35,14 +43,15 @@ fn every<F>(
 {
     let cases = cases.clone();
     tokio::spawn(async move {
-        let mut failing = false;
+        let mut was_failing = false;
         loop {
             let outcome = job(cases.clone()).await;
-            match (std::mem::replace(&mut failing, outcome.is_err()), outcome) {
-                (false, Err(fault)) => tracing::error!(%fault, "{name} fails"),
-                (true, Ok(())) => tracing::info!("{name} works again"),
+            match &outcome {
+                Err(fault) if !was_failing => tracing::error!(%fault, "{name} fails"),
+                Ok(()) if was_failing => tracing::info!("{name} works again"),
                 _ => {}
             }
+            was_failing = outcome.is_err();
             tokio::time::sleep(period).await;
         }
     });

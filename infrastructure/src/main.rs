@@ -21,14 +21,10 @@ use clap::Parser;
 async fn main() -> ExitCode {
     let cli = cli::Cli::parse();
     system::give_back_large_blocks();
-    // It fails only if a provider is installed already.
+    // Installing fails only if a provider is installed already.
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is quick to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let outcome = async {
-        telemetry::start()?;
-        commands::run(cli.command).await
-    }
-    .await;
+    let outcome = run(cli.command).await;
     telemetry::finish();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -37,4 +33,9 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+async fn run(command: cli::Command) -> anyhow::Result<()> {
+    telemetry::start()?;
+    commands::run(command).await
 }

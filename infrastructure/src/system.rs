@@ -8,11 +8,14 @@ use futures::future::BoxFuture;
 use postern_application::ports::{Background, Clock, Entropy, Environment};
 use postern_domain::Timestamp;
 use tokio_util::task::TaskTracker;
+use tracing::Instrument;
 
+/// The machine that Postern runs on, as the ports `Clock`, `Entropy` and `Environment`.
 pub struct System;
 
 #[async_trait]
 impl Clock for System {
+    /// The time, cut to whole milliseconds.
     fn now(&self) -> Timestamp {
         let millis = Timestamp::from(SystemTime::now()).timestamp_millis();
         Timestamp::from_timestamp_millis(millis).unwrap_or_default()
@@ -38,7 +41,8 @@ impl Environment for System {
     }
 }
 
-/// Work that outlives its request. It runs on the main runtime, since a worker's ends with the server.
+/// Runs work that outlives its request. It uses the main runtime, since the runtime of an HTTP
+/// worker ends with the server.
 pub struct Lasting {
     pub tasks: TaskTracker,
     pub runtime: tokio::runtime::Handle,
@@ -46,17 +50,20 @@ pub struct Lasting {
 
 impl Background for Lasting {
     fn spawn(&self, work: BoxFuture<'static, ()>) {
-        self.tasks.spawn_on(tracing::Instrument::in_current_span(work), &self.runtime);
+        self.tasks.spawn_on(work.in_current_span(), &self.runtime);
     }
 }
 
+/// Makes the allocator return large blocks to the operating system when they are freed.
+///
 /// Once glibc has freed a large block, it keeps later ones of that size for reuse, in each thread.
 /// Every password hash takes 19 MiB, so a few sign-ins would triple the server's memory for good.
 pub fn give_back_large_blocks() {
     #[cfg(target_env = "gnu")]
     #[allow(unsafe_code, reason = "mallopt takes two integers, and locks what it changes")]
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);
+        const MEBIBYTE: libc::c_int = 1 << 20;
+        libc::mallopt(libc::M_MMAP_THRESHOLD, MEBIBYTE);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * MEBIBYTE);
     }
 }

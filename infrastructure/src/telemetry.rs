@@ -10,66 +10,84 @@ use postern_application::ports::Traces;
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::{
-    EnvFilter, Layer, filter::filter_fn, fmt, layer::SubscriberExt, util::SubscriberInitExt,
+    EnvFilter, Layer, Registry, filter::filter_fn, fmt, layer::SubscriberExt,
+    util::SubscriberInitExt,
 };
 
 use crate::config::var;
 
+/// The provider is set only if a collector is named.
 static PROVIDER: OnceLock<SdkTracerProvider> = OnceLock::new();
 
+/// Starts logging and tracing, as the environment asks.
 pub fn start() -> Result<()> {
-    let lines = fmt::layer().with_writer(std::io::stderr).with_target(false);
-    let lines = match var("POSTERN_LOG_FORMAT").as_deref() {
-        None | Some("text") => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
-        Some("json") => lines.json().flatten_event(true).with_span_list(false).boxed(),
-        Some(_) => bail!("POSTERN_LOG_FORMAT must be text or json"),
-    };
-    if var("OTEL_EXPORTER_OTLP_ENDPOINT")
-        .or_else(|| var("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"))
-        .is_some()
-    {
-        let exporter =
-            SpanExporter::builder().with_http().build().context("OTEL_EXPORTER_OTLP_ENDPOINT")?;
-        let service = Resource::builder()
-            .with_service_name(var("OTEL_SERVICE_NAME").unwrap_or_else(|| "postern".into()));
-        PROVIDER.get_or_init(|| {
-            SdkTracerProvider::builder()
-                .with_resource(service.build())
-                .with_batch_exporter(exporter)
-                .build()
-        });
+    let logs = log_layer()?;
+    let has_collector = var("OTEL_EXPORTER_OTLP_ENDPOINT").is_some()
+        || var("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").is_some();
+    if has_collector {
+        let provider = tracer_provider()?;
+        PROVIDER.get_or_init(|| provider);
     }
     let traces = PROVIDER
         .get()
         .map(|provider| tracing_opentelemetry::layer().with_tracer(provider.tracer("postern")));
-    // Libraries log whole requests and messages, secrets included, so only Postern's own events pass.
-    let ours = filter_fn(|event| event.target().starts_with("postern"));
+    // Libraries log whole requests and messages, secrets included, so only Postern's events pass.
+    let only_postern = filter_fn(|event| event.target().starts_with("postern"));
     let level = EnvFilter::new(var("RUST_LOG").unwrap_or_else(|| "info".into()));
-    tracing_subscriber::registry().with(lines).with(traces).with(ours).with(level).init();
+    tracing_subscriber::registry().with(logs).with(traces).with(only_postern).with(level).init();
     Ok(())
+}
+
+fn log_layer() -> Result<Box<dyn Layer<Registry> + Send + Sync>> {
+    let layer = fmt::layer::<Registry>().with_writer(std::io::stderr).with_target(false);
+    match var("POSTERN_LOG_FORMAT").as_deref() {
+        None | Some("text") => Ok(layer.with_ansi(std::io::stderr().is_terminal()).boxed()),
+        Some("json") => Ok(layer.json().flatten_event(true).with_span_list(false).boxed()),
+        Some(_) => bail!("POSTERN_LOG_FORMAT must be text or json"),
+    }
+}
+
+fn tracer_provider() -> Result<SdkTracerProvider> {
+    let exporter =
+        SpanExporter::builder().with_http().build().context("OTEL_EXPORTER_OTLP_ENDPOINT")?;
+    let service_name = var("OTEL_SERVICE_NAME").unwrap_or_else(|| "postern".into());
+    let resource = Resource::builder().with_service_name(service_name).build();
+    Ok(SdkTracerProvider::builder().with_resource(resource).with_batch_exporter(exporter).build())
 }
 
 /// Sends the spans that are still waiting.
 pub fn finish() {
-    if let Some(Err(error)) = PROVIDER.get().map(SdkTracerProvider::shutdown) {
+    if let Some(provider) = PROVIDER.get()
+        && let Err(error) = provider.shutdown()
+    {
         tracing::warn!(%error, "the last traces were not sent");
     }
 }
 
+/// Carries traces in and out of Postern, in the W3C `traceparent` header.
 pub struct TraceContext;
 
 impl Traces for TraceContext {
     fn join(&self, span: &Span, traceparent: &str) {
-        if PROVIDER.get().is_some() {
-            let carrier = HashMap::from([("traceparent".to_owned(), traceparent.to_owned())]);
-            // It fails only for a span that the log level has turned off.
-            let _ = span.set_parent(TraceContextPropagator::new().extract(&carrier));
+        if !is_exporting() {
+            return;
         }
+        let carrier = HashMap::from([("traceparent".to_owned(), traceparent.to_owned())]);
+        let parent = TraceContextPropagator::new().extract(&carrier);
+        // Setting the parent fails only for a span that the log level has turned off.
+        let _ = span.set_parent(parent);
     }
 
     fn current(&self) -> Option<String> {
-        let mut carrier = PROVIDER.get().map(|_| HashMap::new())?;
+        if !is_exporting() {
+            return None;
+        }
+        let mut carrier: HashMap<String, String> = HashMap::new();
         TraceContextPropagator::new().inject_context(&Span::current().context(), &mut carrier);
         carrier.remove("traceparent")
     }
+}
+
+fn is_exporting() -> bool {
+    PROVIDER.get().is_some()
 }

@@ -4,27 +4,24 @@ use std::{fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use postern_application::UseCases;
-use postern_catalog_file::{CatalogFile, MAX_FILE_BYTES};
-use postern_domain::{access::Admin, catalog::Resolver};
+use postern_catalog_file::{CatalogFile, MAX_FILE_BYTES, Mistake};
+use postern_domain::{
+    access::Admin,
+    catalog::{Integration, Resolver},
+    openapi::Api,
+};
 
 use super::output::say;
 
+/// Applies the catalog file at `path`, all or nothing, and prints what changed.
 pub async fn run(cases: &UseCases, path: &Path, prune: bool) -> Result<()> {
-    let (shown, mut bytes) = (path.display(), Vec::new());
-    let read =
-        File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-    let length = read.with_context(|| format!("cannot read {shown}"))?;
-    ensure!(length as u64 <= MAX_FILE_BYTES, "{shown} is over the limit of 4 MiB");
-
-    let refused = |mistake| anyhow!("{shown}:{mistake}\nNothing was applied.");
+    let bytes = read_within_limit(path)?;
     let absolute = std::path::absolute(path)?;
     let folder = absolute.parent().unwrap_or(&absolute).canonicalize()?;
-    let file = CatalogFile::parse(&bytes, &folder).map_err(refused)?;
-    let changes = cases
-        .administer
-        .apply(&Admin::CONSOLE, &file.catalog, prune)
-        .await?
-        .map_err(|problem| refused(file.place(&problem)))?;
+    let file = CatalogFile::parse(&bytes, &folder).map_err(|mistake| not_applied(path, mistake))?;
+
+    let verdict = cases.administer.apply(&Admin::CONSOLE, &file.catalog, prune).await?;
+    let changes = verdict.map_err(|problem| not_applied(path, file.place(&problem)))?;
     if changes.is_empty() {
         say!("Nothing changed.");
     }
@@ -32,29 +29,50 @@ pub async fn run(cases: &UseCases, path: &Path, prune: bool) -> Result<()> {
         say!("{change}");
     }
     for integration in &file.catalog.integrations {
-        let (name, Some(path)) = (integration.name.as_str(), integration.openapi_file()) else {
-            continue;
-        };
-        let read = std::fs::read(path)
-            .map_err(|error| format!("{path} cannot be read ({})", error.kind()));
-        let placed = |api: postern_domain::openapi::Api| match integration
-            .target(Resolver::new(&|_| Some(String::new())))
-        {
-            Ok(target) if target.base_url.is_none() => {
-                api.base(&target).map(|_| api).map_err(String::from)
-            }
-            _ => Ok(api),
-        };
-        match read
-            .and_then(|bytes| postern_integrations::read_description(&bytes, name))
-            .and_then(placed)
-        {
-            Ok(api) => {
-                say!("{name} has {} tools", api.definitions.len());
-                api.skipped.iter().for_each(|why| eprintln!("warning: `{name}` skips {why}."));
-            }
-            Err(why) => eprintln!("warning: `{name}` is stored but offers no tools: {why}."),
-        }
+        report_openapi_tools(integration);
     }
     Ok(())
+}
+
+fn read_within_limit(path: &Path) -> Result<Vec<u8>> {
+    let cannot_read = || format!("cannot read {}", path.display());
+    let file = File::open(path).with_context(cannot_read)?;
+    let mut bytes = Vec::new();
+    let length = file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).with_context(cannot_read)?;
+    ensure!(length as u64 <= MAX_FILE_BYTES, "{} is over the limit of 4 MiB", path.display());
+    Ok(bytes)
+}
+
+fn not_applied(path: &Path, mistake: Mistake) -> anyhow::Error {
+    anyhow!("{}:{mistake}\nNothing was applied.", path.display())
+}
+
+/// Says how many tools an integration's OpenAPI file gives, if it has one, and warns of the rest.
+fn report_openapi_tools(integration: &Integration) {
+    let Some(path) = integration.openapi_file() else { return };
+    let name = integration.name.as_str();
+    match read_openapi(integration, path) {
+        Ok(api) => {
+            say!("{name} has {} tools", api.definitions.len());
+            for why in &api.skipped {
+                eprintln!("warning: `{name}` skips {why}.");
+            }
+        }
+        Err(why) => eprintln!("warning: `{name}` is stored but offers no tools: {why}."),
+    }
+}
+
+/// Reads an OpenAPI file, and checks that it names a usable server if the catalog names none.
+fn read_openapi(integration: &Integration, path: &str) -> Result<Api, String> {
+    let bytes =
+        std::fs::read(path).map_err(|error| format!("{path} cannot be read ({})", error.kind()))?;
+    let api = postern_integrations::read_description(&bytes, integration.name.as_str())?;
+    // The catalog's variables may be set only where the server runs, so each is taken as empty.
+    let as_empty = |_: &str| Some(String::new());
+    if let Ok(target) = integration.target(Resolver::new(&as_empty))
+        && target.base_url.is_none()
+    {
+        api.base(&target)?;
+    }
+    Ok(api)
 }

@@ -8,6 +8,7 @@ use postern_domain::{access::Admin, audit::AuditFilter, audit_export::Export};
 use super::output::say;
 use crate::cli::AuditOptions;
 
+/// Prints the entries that pass the options, newest first.
 pub async fn run(cases: &UseCases, options: AuditOptions) -> Result<()> {
     let AuditOptions { limit, actor, action, refused, since, csv } = options;
     let filter = AuditFilter {
@@ -17,13 +18,11 @@ pub async fn run(cases: &UseCases, options: AuditOptions) -> Result<()> {
         since,
         before: None,
     };
-    let (format, limit) = (
-        if csv { Export::Csv } else { Export::Jsonl },
-        if limit == 0 { usize::MAX } else { limit },
-    );
-    let mut pieces =
-        std::pin::pin!(cases.audit.clone().export(&Admin::CONSOLE, filter, format, limit));
-    while let Some(lines) = pieces.try_next().await? {
+    let format = if csv { Export::Csv } else { Export::Jsonl };
+    let limit = if limit == 0 { usize::MAX } else { limit };
+    let chunks = cases.audit.clone().export(&Admin::CONSOLE, filter, format, limit);
+    let mut chunks = std::pin::pin!(chunks);
+    while let Some(lines) = chunks.try_next().await? {
         say!("{}", lines.trim_end());
     }
     Ok(())

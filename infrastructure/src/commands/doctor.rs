@@ -1,10 +1,16 @@
 //! `postern doctor`
 
+use std::{fmt::Display, process::Command};
+
 use anyhow::{Result, ensure};
-use postern_application::UseCases;
+use postern_application::{
+    UseCases,
+    tools::{Health, ResolvedCatalog},
+};
 use postern_domain::{
-    access::{Admin, Endpoint},
+    access::{Admin, Endpoint, PublicUrl},
     catalog::{Action, Catalog, Sandbox, Source},
+    secret::Secret,
 };
 use postern_rate_limit::Redis;
 
@@ -16,165 +22,215 @@ use crate::{
 
 /// Prints each finding as it is made, and counts the faults.
 #[derive(Default)]
-struct Findings(usize);
+struct Findings {
+    faults: usize,
+}
 
 impl Findings {
-    fn add<E: std::fmt::Display>(
-        &mut self,
-        subject: &str,
-        found: Result<impl std::fmt::Display, E>,
-        remedy: &str,
-    ) {
-        match found {
-            Ok(state) => say!("ok     {subject}: {state}"),
-            Err(fault) => {
-                self.0 += 1;
-                say!(
-                    "FAULT  {subject}: {}\n       {remedy}",
-                    format!("{fault:#}").trim_end_matches('.')
-                );
-            }
+    fn ok(&self, subject: &str, state: impl Display) {
+        say!("ok     {subject}: {state}");
+    }
+
+    fn fault(&mut self, subject: &str, fault: impl Display, remedy: &str) {
+        self.faults += 1;
+        let fault = format!("{fault:#}");
+        say!("FAULT  {subject}: {}\n       {remedy}", fault.trim_end_matches('.'));
+    }
+
+    /// Reports the outcome of a check. The remedy is printed only for a fault.
+    fn add(&mut self, subject: &str, outcome: Result<impl Display, impl Display>, remedy: &str) {
+        match outcome {
+            Ok(state) => self.ok(subject, state),
+            Err(fault) => self.fault(subject, fault, remedy),
         }
     }
 }
 
+/// Checks everything that Postern depends on, and fails if anything is at fault.
 pub async fn run() -> Result<()> {
     let mut findings = Findings::default();
     examine(&mut findings).await?;
-    ensure!(findings.0 == 0, "faults to mend: {}", findings.0);
+    ensure!(findings.faults == 0, "faults to mend: {}", findings.faults);
     Ok(())
 }
 
+/// The checks end early at a fault in the configuration or the database, which all others need.
 async fn examine(findings: &mut Findings) -> Result<()> {
-    let config = Config::from_env()
-        .and_then(|config| Ok((config.site(config.listen_address()?)?.base, config)));
-    let told = config.as_ref().map(|(base, _)| format!("clients use {}", base.as_str()));
-    findings.add(
-        "configuration",
-        told,
-        "Set the variable, and run this again. `postern --help` lists them all.",
-    );
-    let Ok((base, config)) = config else { return Ok(()) };
-
+    let Some(Setup { config, base }) = check_configuration(findings) else { return Ok(()) };
     if let Some(url) = &config.redis {
-        let answers =
-            async { Redis::new(url.expose()).ok()?.answers().await.then_some("it answers") }.await;
-        findings.add(
-            "Redis",
-            answers.ok_or("it does not answer"),
-            "Start Redis, or correct REDIS_URL. Until then each replica counts limits alone.",
-        );
+        check_redis(findings, url).await;
     }
-    let wired = wiring::open(&config, base.clone(), None).await;
-    let told = wired.as_ref().map(|_| "it is migrated, and the secret opens it");
-    findings.add(
-        "database",
-        told,
-        "Check that the database runs, and that DATABASE_URL and POSTERN_SECRET are the server's.",
-    );
-    let Ok(Wired { cases, engine, .. }) = wired else { return Ok(()) };
+    let Some(wired) = check_database(findings, &config, &base).await else { return Ok(()) };
+    let cases = &wired.cases;
 
-    let admin = cases.accounts.has_admin().await?.then_some("there is one").ok_or("there is none");
-    findings.add(
-        "admin",
-        admin,
-        "Run `postern user add you@example.com --admin --password-stdin`.",
-    );
-    for provider in &cases.sign_in.providers {
-        let remedy = "Check OIDC_ISSUER, and that this machine can reach the provider.";
-        findings.add(
-            &format!("identity provider {}", provider.label()),
-            provider.issuer().await.map(|_| "its discovery document is sound"),
-            remedy,
-        );
+    check_admin(findings, cases).await?;
+    check_identity_providers(findings, cases).await;
+    check_integrations(findings, cases).await?;
+    let catalog = cases.catalog.get().await?;
+    check_sandbox(findings, &catalog).await;
+    if !catalog.repositories.is_empty() {
+        check_git(findings);
     }
-    integrations(findings, &cases).await?;
-    runs(findings, &*cases.catalog.get().await?).await;
-    findings.add(
-        "run engine",
-        engine.check().await,
-        "Start Temporal, or correct TEMPORAL_ADDRESS.",
-    );
+    let engine_state = wired.engine.check().await;
+    findings.add("run engine", engine_state, "Start Temporal, or correct TEMPORAL_ADDRESS.");
+    check_mcp(findings, cases, &base).await
+}
 
-    let on = cases.settings.get().await?.mcp_enabled;
-    findings.add(
-        "MCP",
-        on.then_some("it is on").ok_or("it is off"),
-        "Run `postern settings set mcp.enabled true`.",
-    );
-    for url in Endpoint::ALL.map(|endpoint| endpoint.resource(&base)).iter().filter(|_| on) {
-        let ours = |resource| {
-            (resource == *url)
-                .then_some("a client finds its way to sign in")
-                .ok_or("it names another resource")
-        };
-        let remedy = "Start `postern serve` with this SERVER_PUBLIC_URL. A proxy must pass on every path, /.well-known included, and the WWW-Authenticate header.";
-        findings.add(
-            &format!("discovery from {url}"),
-            cases.workbench.connect.registry.walk(url.parse()?).await.and_then(ours),
-            remedy,
-        );
+/// The configuration, with the public URL that a server would take from it.
+struct Setup {
+    config: Config,
+    base: PublicUrl,
+}
+
+impl Setup {
+    fn from_env() -> Result<Self> {
+        let config = Config::from_env()?;
+        let address = config.listen_address()?;
+        let site = config.site(address)?;
+        Ok(Self { config, base: site.base })
+    }
+}
+
+fn check_configuration(findings: &mut Findings) -> Option<Setup> {
+    let setup = Setup::from_env();
+    let state = setup.as_ref().map(|setup| format!("clients use {}", setup.base.as_str()));
+    let remedy = "Set the variable, and run this again. `postern --help` lists them all.";
+    findings.add("configuration", state, remedy);
+    setup.ok()
+}
+
+async fn check_redis(findings: &mut Findings, url: &Secret) {
+    if let Ok(redis) = Redis::new(url.expose())
+        && redis.answers().await
+    {
+        findings.ok("Redis", "it answers");
+    } else {
+        let remedy =
+            "Start Redis, or correct REDIS_URL. Until then each replica counts limits alone.";
+        findings.fault("Redis", "it does not answer", remedy);
+    }
+}
+
+async fn check_database(
+    findings: &mut Findings,
+    config: &Config,
+    base: &PublicUrl,
+) -> Option<Wired> {
+    let wired = wiring::open(config, base.clone(), None).await;
+    let state = wired.as_ref().map(|_| "it is migrated, and the secret opens it");
+    let remedy =
+        "Check that the database runs, and that DATABASE_URL and POSTERN_SECRET are the server's.";
+    findings.add("database", state, remedy);
+    wired.ok()
+}
+
+async fn check_admin(findings: &mut Findings, cases: &UseCases) -> Result<()> {
+    let has_admin = cases.accounts.has_admin().await?;
+    if has_admin {
+        findings.ok("admin", "there is one");
+    } else {
+        let remedy = "Run `postern user add you@example.com --admin --password-stdin`.";
+        findings.fault("admin", "there is none", remedy);
     }
     Ok(())
 }
 
-async fn integrations(findings: &mut Findings, cases: &UseCases) -> Result<()> {
-    let served = cases.directory.sync().await?;
-    for health in cases.directory.health(&Admin::CONSOLE, true).await? {
-        let (name, stray) = (health.integration.name.as_str(), health.stray_rules());
-        let subject = format!("integration {name}");
-        let mut state = health.summary();
-        if let (Ok(target), true) = (served.target(name), state.is_ok()) {
-            state = match health.integration.source() {
-                Some(Source::Browser) => {
-                    postern_browser::find_chromium(var("POSTERN_CHROMIUM").as_deref()).and(state)
-                }
-                _ => cases
-                    .workbench
-                    .connect
-                    .registry
-                    .check(&target)
-                    .await
-                    .map_err(Into::into)
-                    .and(state),
-            };
-        }
-        findings.add(&subject, state, "Check its entry in the catalog, the variables that it names, and that this machine can reach or start it.");
-        if !stray.is_empty() {
-            findings.add(
-                &subject,
-                Err::<&str, _>(format!("it has no tool named {}", stray.join(", "))),
-                "Correct the name in the catalog's rule, and apply it again.",
-            );
+async fn check_identity_providers(findings: &mut Findings, cases: &UseCases) {
+    for provider in &cases.sign_in.providers {
+        let subject = format!("identity provider {}", provider.label());
+        let issuer = provider.issuer().await;
+        let remedy = "Check OIDC_ISSUER, and that this machine can reach the provider.";
+        findings.add(&subject, issuer.map(|_| "its discovery document is sound"), remedy);
+    }
+}
+
+async fn check_integrations(findings: &mut Findings, cases: &UseCases) -> Result<()> {
+    let resolved = cases.directory.sync().await?;
+    let wait_for_startup = true;
+    let integrations = cases.directory.health(&Admin::CONSOLE, wait_for_startup).await?;
+    for health in integrations {
+        let subject = format!("integration {}", health.integration.name.as_str());
+        let state = integration_state(cases, &resolved, &health).await;
+        let remedy = "Check its entry in the catalog, the variables that it names, \
+            and that this machine can reach or start it.";
+        findings.add(&subject, state, remedy);
+
+        let stray_rules = health.stray_rules();
+        if !stray_rules.is_empty() {
+            let fault = format!("it has no tool named {}", stray_rules.join(", "));
+            let remedy = "Correct the name in the catalog's rule, and apply it again.";
+            findings.fault(&subject, fault, remedy);
         }
         if !health.held.is_empty() {
-            findings.add(
-                &subject,
-                Err::<&str, _>("it has changed tools that are held"),
-                "Read the changes with `postern tools held`.",
-            );
+            let remedy = "Read the changes with `postern tools held`.";
+            findings.fault(&subject, "it has changed tools that are held", remedy);
         }
     }
     Ok(())
 }
 
-async fn runs(findings: &mut Findings, catalog: &Catalog) {
-    let steps = catalog.templates.iter().flat_map(|template| &template.steps);
-    let needed = catalog.agents.iter().any(|agent| agent.sandbox == Sandbox::Bubblewrap)
-        || steps.into_iter().any(|step| {
-            matches!(step.action(), Ok(Action::Shell { sandbox: Sandbox::Bubblewrap, .. }))
-        });
-    let sandbox = match postern_runner::check_sandbox().await {
-        Ok(()) => Ok("bubblewrap works".into()),
-        Err(why) if needed => Err(why),
-        Err(why) => Ok(format!("no step needs one yet, but {why}")),
-    };
-    findings.add("sandbox", sandbox, "Where steps run, install bubblewrap and allow user namespaces. Or declare sandbox = \"none\".");
-    if !catalog.repositories.is_empty() {
-        findings.add(
-            "git",
-            std::process::Command::new("git").arg("--version").output().map(|_| "it is installed"),
-            "Where steps run, install git.",
-        );
+/// An integration's health, with a check of what listing its tools does not touch: Chromium for
+/// the browser, and for the others the way in which a user connects.
+async fn integration_state(
+    cases: &UseCases,
+    resolved: &ResolvedCatalog,
+    health: &Health,
+) -> Result<String, String> {
+    let summary = health.summary()?;
+    let Ok(target) = resolved.target(health.integration.name.as_str()) else { return Ok(summary) };
+    if matches!(health.integration.source(), Some(Source::Browser)) {
+        postern_browser::find_chromium(var("POSTERN_CHROMIUM").as_deref())?;
+    } else {
+        cases.workbench.connect.registry.check(&target).await?;
     }
+    Ok(summary)
+}
+
+async fn check_sandbox(findings: &mut Findings, catalog: &Catalog) {
+    match postern_runner::check_sandbox().await {
+        Ok(()) => findings.ok("sandbox", "bubblewrap works"),
+        Err(why) if needs_sandbox(catalog) => {
+            let remedy = "Where steps run, install bubblewrap and allow user namespaces. \
+                Or declare sandbox = \"none\".";
+            findings.fault("sandbox", why, remedy);
+        }
+        Err(why) => findings.ok("sandbox", format!("no step needs one yet, but {why}")),
+    }
+}
+
+fn needs_sandbox(catalog: &Catalog) -> bool {
+    if catalog.agents.iter().any(|agent| agent.sandbox == Sandbox::Bubblewrap) {
+        return true;
+    }
+    let mut steps = catalog.templates.iter().flat_map(|template| &template.steps);
+    steps
+        .any(|step| matches!(step.action(), Ok(Action::Shell { sandbox: Sandbox::Bubblewrap, .. })))
+}
+
+fn check_git(findings: &mut Findings) {
+    let output = Command::new("git").arg("--version").output();
+    findings.add("git", output.map(|_| "it is installed"), "Where steps run, install git.");
+}
+
+/// Checks that MCP is on, and that a client which knows only an endpoint's URL can sign in.
+async fn check_mcp(findings: &mut Findings, cases: &UseCases, base: &PublicUrl) -> Result<()> {
+    let settings = cases.settings.get().await?;
+    if !settings.mcp_enabled {
+        findings.fault("MCP", "it is off", "Run `postern settings set mcp.enabled true`.");
+        return Ok(());
+    }
+    findings.ok("MCP", "it is on");
+    for endpoint in Endpoint::ALL {
+        let url = endpoint.resource(base);
+        let discovered = cases.workbench.connect.registry.walk(url.parse()?).await;
+        let state = match discovered {
+            Ok(resource) if resource == url => Ok("a client finds its way to sign in"),
+            Ok(_) => Err("it names another resource"),
+            Err(why) => Err(why),
+        };
+        let remedy = "Start `postern serve` with this SERVER_PUBLIC_URL. A proxy must pass on \
+            every path, /.well-known included, and the WWW-Authenticate header.";
+        findings.add(&format!("discovery from {url}"), state, remedy);
+    }
+    Ok(())
 }

@@ -19,8 +19,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use postern_application::UseCases;
 
-use crate::{cli::Command, config::Config, wiring};
+use crate::{
+    cli::{Command, SecretCommand},
+    config::Config,
+    wiring,
+};
 
+/// Runs one command to its end.
 pub async fn run(command: Command) -> Result<()> {
     match command {
         Command::Demo { file } => demo::run(file.as_deref()).await,
@@ -31,7 +36,7 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Doctor => doctor::run().await,
         Command::Backup { file } => storage::backup(&file).await,
         Command::Restore { file } => storage::restore(&file).await,
-        Command::Secret(crate::cli::SecretCommand::Reencrypt) => storage::reencrypt().await,
+        Command::Secret(SecretCommand::Reencrypt) => storage::reencrypt().await,
         Command::Client(command) => oauth::client(&*open().await?, command).await,
         Command::SigningKey(command) => oauth::signing_key(&*open().await?, command).await,
         Command::Tools(command) => tools::run(&*open().await?, command).await,
@@ -41,8 +46,10 @@ pub async fn run(command: Command) -> Result<()> {
     }
 }
 
-/// For the commands that serve nothing, and so issue nothing under the public URL.
+/// Wires the use cases for a command that serves nothing, and so issues nothing under the public
+/// URL.
 async fn open() -> Result<Arc<UseCases>> {
     let config = Config::from_env()?;
-    Ok(wiring::open(&config, config.base()?, None).await?.cases)
+    let wired = wiring::open(&config, config.base()?, None).await?;
+    Ok(wired.cases)
 }

@@ -4,57 +4,55 @@ use anyhow::{Result, ensure};
 use postern_application::UseCases;
 use postern_domain::access::Admin;
 
-use super::output::{ALL, say};
+use super::output::{ALL_ROWS, say};
 use crate::cli::{ClientCommand, SigningKeyCommand};
 
+/// Runs `postern client`.
 pub async fn client(cases: &UseCases, command: ClientCommand) -> Result<()> {
-    let (administer, by) = (&cases.administer, &Admin::CONSOLE);
-    let state = |disabled| if disabled { "disabled" } else { "enabled" };
-    match &command {
-        ClientCommand::List => {
-            for (client, users) in administer.clients(by, ALL).await? {
-                say!(
-                    "{}\t{}\t{users} users\t{}",
-                    client.id,
-                    state(client.disabled),
-                    client.name.unwrap_or_default()
-                );
-            }
-        }
-        ClientCommand::Disable { id } | ClientCommand::Enable { id } => {
-            let disabled = matches!(command, ClientCommand::Disable { .. });
-            ensure!(
-                administer.set_disabled(by, id, disabled).await?,
-                "there is no such client. `postern client list` shows their ids"
-            );
-            say!("{id} is {}.", state(disabled));
-        }
+    match command {
+        ClientCommand::List => list_clients(cases).await,
+        ClientCommand::Disable { id } => set_disabled(cases, &id, true).await,
+        ClientCommand::Enable { id } => set_disabled(cases, &id, false).await,
+    }
+}
+
+async fn list_clients(cases: &UseCases) -> Result<()> {
+    let clients = cases.administer.clients(&Admin::CONSOLE, ALL_ROWS).await?;
+    for (client, users) in clients {
+        let state = client_state(client.disabled);
+        let name = client.name.unwrap_or_default();
+        say!("{}\t{state}\t{users} users\t{name}", client.id);
     }
     Ok(())
 }
 
+async fn set_disabled(cases: &UseCases, id: &str, disabled: bool) -> Result<()> {
+    let exists = cases.administer.set_disabled(&Admin::CONSOLE, id, disabled).await?;
+    ensure!(exists, "there is no such client. `postern client list` shows their ids");
+    say!("{id} is {}.", client_state(disabled));
+    Ok(())
+}
+
+fn client_state(disabled: bool) -> &'static str {
+    if disabled { "disabled" } else { "enabled" }
+}
+
+/// Runs `postern signing-key`, which always ends by listing the keys.
 pub async fn signing_key(cases: &UseCases, command: SigningKeyCommand) -> Result<()> {
-    let (administer, by) = (&cases.administer, &Admin::CONSOLE);
     match command {
         SigningKeyCommand::List => {}
         SigningKeyCommand::Rotate { after_seconds } => {
-            administer.rotate_keys(by, after_seconds).await?
+            cases.administer.rotate_keys(&Admin::CONSOLE, after_seconds).await?;
         }
         SigningKeyCommand::Revoke { id } => {
-            ensure!(
-                administer.revoke_key(by, &id).await?,
-                "there is no such key. `postern signing-key list` shows their ids"
-            );
+            let revoked = cases.administer.revoke_key(&Admin::CONSOLE, &id).await?;
+            ensure!(revoked, "there is no such key. `postern signing-key list` shows their ids");
         }
     }
-    for (key, state) in administer.signing_keys(by).await? {
-        say!(
-            "{}\t{}\t{}\tsigns from {}",
-            key.id,
-            key.purpose.label(),
-            state.label(),
-            key.signs_from.format("%F %T UTC")
-        );
+    let keys = cases.administer.signing_keys(&Admin::CONSOLE).await?;
+    for (key, state) in keys {
+        let signs_from = key.signs_from.format("%F %T UTC");
+        say!("{}\t{}\t{}\tsigns from {signs_from}", key.id, key.purpose.label(), state.label());
     }
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use postern_domain::runs::Paging;
 
-/// A command prints a whole list.
-pub(super) const ALL: Paging = Paging { limit: u32::MAX as u64, offset: 0 };
+/// The paging that asks for every row, since a command prints a whole list.
+pub(super) const ALL_ROWS: Paging = Paging { limit: u32::MAX as u64, offset: 0 };
 
 /// Like `println!`, but a reader that has left, as `head` does, causes no panic.
 macro_rules! say {

@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, stdin};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use postern_application::UseCases;
 use postern_domain::{
     access::{Access, Admin, Email, KeyRequest, Role, UserChange},
@@ -11,96 +11,139 @@ use postern_domain::{
 };
 use serde_json::{Value, json};
 
-use super::output::{ALL, say};
+use super::output::{ALL_ROWS, say};
 use crate::cli::{KeyCommand, UserCommand};
 
+/// Runs `postern user`.
 pub async fn user(cases: &UseCases, command: UserCommand) -> Result<()> {
-    let (accounts, by) = (&cases.accounts, &Admin::CONSOLE);
-    let change =
-        async |email: &str, change| anyhow::Ok(accounts.change(by, &parse(email)?, change).await??);
     match command {
         UserCommand::Add { email, admin, password_stdin } => {
-            let (email, role) = (parse(&email)?, if admin { Role::Admin } else { Role::Member });
-            let password = password_stdin.then(read_password).transpose()?;
-            let user = accounts.add(by, email, role, password.as_ref()).await??;
-            say!("{} is active{}.", user.email, if user.is_admin() { ", as an admin" } else { "" });
+            let email = parse_email(&email)?;
+            let role = if admin { Role::Admin } else { Role::Member };
+            let password = if password_stdin { Some(read_password()?) } else { None };
+            add_user(cases, email, role, password).await
         }
-        UserCommand::List => {
-            let catalog = cases.catalog.get().await?;
-            for user in accounts.list(by, "", ALL).await? {
-                let teams =
-                    catalog.teams.iter().filter(|team| catalog.is_member(&user, &team.slug));
-                let teams: Vec<_> = teams.map(|team| team.slug.as_str()).collect();
-                say!(
-                    "{}\t{}\t{}\t{}",
-                    user.email,
-                    word(json!(user.status)),
-                    word(json!(user.role)),
-                    teams.join(",")
-                );
-            }
-        }
-        UserCommand::Approve { email } => {
-            say!("{} is active.", change(&email, UserChange::Approve).await?.email)
-        }
-        UserCommand::Promote { email } => {
-            say!("{} is an admin.", change(&email, UserChange::Promote).await?.email)
-        }
-        UserCommand::Demote { email } => {
-            say!("{} is a member.", change(&email, UserChange::Demote).await?.email)
-        }
+        UserCommand::List => list_users(cases).await,
+        UserCommand::Approve { email } => change_user(cases, &email, UserChange::Approve).await,
+        UserCommand::Promote { email } => change_user(cases, &email, UserChange::Promote).await,
+        UserCommand::Demote { email } => change_user(cases, &email, UserChange::Demote).await,
         UserCommand::Deactivate { email } => {
-            say!(
-                "{} is deactivated. Their sessions, keys, grants and connections have ended.",
-                change(&email, UserChange::Deactivate).await?.email
-            );
+            change_user(cases, &email, UserChange::Deactivate).await
         }
-        UserCommand::Teams { email, teams } => {
-            accounts.set_teams(by, &parse(&email)?, &teams).await??;
-            say!(
-                "{email} is in {}.",
-                if teams.is_empty() { "no team".into() } else { teams.join(", ") }
-            );
-        }
+        UserCommand::Teams { email, teams } => set_teams(cases, &email, &teams).await,
+    }
+}
+
+async fn add_user(
+    cases: &UseCases,
+    email: Email,
+    role: Role,
+    password: Option<Secret>,
+) -> Result<()> {
+    let user = cases.accounts.add(&Admin::CONSOLE, email, role, password.as_ref()).await??;
+    if user.is_admin() {
+        say!("{} is active, as an admin.", user.email);
+    } else {
+        say!("{} is active.", user.email);
     }
     Ok(())
 }
 
+async fn list_users(cases: &UseCases) -> Result<()> {
+    let catalog = cases.catalog.get().await?;
+    let users = cases.accounts.list(&Admin::CONSOLE, "", ALL_ROWS).await?;
+    for user in users {
+        let status = serde_name(json!(user.status));
+        let role = serde_name(json!(user.role));
+        let teams = catalog.teams.iter().filter(|team| catalog.is_member(&user, &team.slug));
+        let slugs: Vec<_> = teams.map(|team| team.slug.as_str()).collect();
+        say!("{}\t{status}\t{role}\t{}", user.email, slugs.join(","));
+    }
+    Ok(())
+}
+
+async fn change_user(cases: &UseCases, email: &str, change: UserChange) -> Result<()> {
+    let email = parse_email(email)?;
+    let user = cases.accounts.change(&Admin::CONSOLE, &email, change).await??;
+    let outcome = match change {
+        UserChange::Approve => "is active.",
+        UserChange::Promote => "is an admin.",
+        UserChange::Demote => "is a member.",
+        UserChange::Deactivate => {
+            "is deactivated. Their sessions, keys, grants and connections have ended."
+        }
+    };
+    say!("{} {outcome}", user.email);
+    Ok(())
+}
+
+async fn set_teams(cases: &UseCases, email: &str, teams: &[String]) -> Result<()> {
+    let member = parse_email(email)?;
+    cases.accounts.set_teams(&Admin::CONSOLE, &member, teams).await??;
+    if teams.is_empty() {
+        say!("{email} is in no team.");
+    } else {
+        say!("{email} is in {}.", teams.join(", "));
+    }
+    Ok(())
+}
+
+/// Runs `postern key`.
 pub async fn key(cases: &UseCases, command: KeyCommand) -> Result<()> {
-    let (accounts, by) = (&cases.accounts, &Admin::CONSOLE);
     match command {
         KeyCommand::Create { email, write, name, days } => {
-            let request =
-                KeyRequest { name, access: if write { Access::Write } else { Access::Read }, days };
-            say!("{}", accounts.create_key(by, &parse(&email)?, &request).await??.expose());
+            let access = if write { Access::Write } else { Access::Read };
+            create_key(cases, &email, &KeyRequest { name, access, days }).await
         }
-        KeyCommand::List { email } => {
-            for key in accounts.keys(by, &parse(&email)?).await?? {
-                let expiry = key
-                    .expires_at
-                    .map_or("no expiry".into(), |at| format!("until {}", at.date_naive()));
-                say!("{}\t{}\t{expiry}\t{}", key.id, word(json!(key.access)), key.name);
-            }
-        }
-        KeyCommand::Revoke { email, id } => {
-            let unknown =
-                || format!("{email} has no such key. `postern key list {email}` shows their ids");
-            let id = id.parse().ok().map(ApiKeyId).with_context(unknown)?;
-            ensure!(accounts.revoke_key(by, &parse(&email)?, id).await??, unknown());
-            say!("The key is revoked.");
-        }
+        KeyCommand::List { email } => list_keys(cases, &email).await,
+        KeyCommand::Revoke { email, id } => revoke_key(cases, &email, &id).await,
+    }
+}
+
+async fn create_key(cases: &UseCases, email: &str, request: &KeyRequest) -> Result<()> {
+    let owner = parse_email(email)?;
+    let key = cases.accounts.create_key(&Admin::CONSOLE, &owner, request).await??;
+    say!("{}", key.expose());
+    Ok(())
+}
+
+async fn list_keys(cases: &UseCases, email: &str) -> Result<()> {
+    let owner = parse_email(email)?;
+    let keys = cases.accounts.keys(&Admin::CONSOLE, &owner).await??;
+    for key in keys {
+        let access = serde_name(json!(key.access));
+        let expiry = match key.expires_at {
+            Some(at) => format!("until {}", at.date_naive()),
+            None => "no expiry".to_owned(),
+        };
+        say!("{}\t{access}\t{expiry}\t{}", key.id, key.name);
     }
     Ok(())
 }
 
-fn word(value: Value) -> String {
-    value.as_str().unwrap_or_default().into()
+async fn revoke_key(cases: &UseCases, email: &str, id: &str) -> Result<()> {
+    let no_such_key =
+        || anyhow!("{email} has no such key. `postern key list {email}` shows their ids");
+    let id = id.parse().map(ApiKeyId).map_err(|_| no_such_key())?;
+    let owner = parse_email(email)?;
+    let revoked = cases.accounts.revoke_key(&Admin::CONSOLE, &owner, id).await??;
+    if !revoked {
+        return Err(no_such_key());
+    }
+    say!("The key is revoked.");
+    Ok(())
 }
 
-fn parse(email: &str) -> Result<Email> {
-    email.parse().map_err(|why| anyhow!("{why}"))
+/// The name under which an enum's variant is serialized, without its quotes.
+fn serde_name(variant: Value) -> String {
+    variant.as_str().unwrap_or_default().into()
 }
 
+fn parse_email(text: &str) -> Result<Email> {
+    text.parse().map_err(|why| anyhow!("{why}"))
+}
+
+/// Reads one line of standard input, without an echo if a person types it.
 fn read_password() -> Result<Secret> {
     let line = if stdin().is_terminal() {
         rpassword::prompt_password("Password: ")

@@ -3,48 +3,70 @@
 use std::{net::TcpListener, sync::Arc};
 
 use anyhow::Result;
+use postern_application::UseCases;
 use postern_http::Site;
 
 use super::output::say;
-use crate::{config::Config, jobs, shutdown::Shutdown, telemetry::TraceContext, wiring};
+use crate::{
+    config::Config,
+    jobs,
+    shutdown::Shutdown,
+    telemetry::TraceContext,
+    wiring::{self, Wired},
+};
 
+/// Starts the gateway that the environment describes.
 pub async fn run() -> Result<()> {
     let config = Config::from_env()?;
     let listener = config.bind()?;
-    let site = config.site(listener.local_addr()?)?;
-    let wired = wiring::open(&config, site.base.clone(), listener.local_addr().ok()).await?;
-    let cases = &wired.cases;
-    if !cases.accounts.has_admin().await? {
-        say!(
-            "There is no admin yet. Make one:\n  postern user add you@example.com --admin --password-stdin"
-        );
-    }
-    if !cases.settings.get().await?.mcp_enabled {
-        say!("MCP is off. Turn it on, with no restart:\n  postern settings set mcp.enabled true");
-    }
+    let address = listener.local_addr()?;
+    let site = config.site(address)?;
+    let wired = wiring::open(&config, site.base.clone(), Some(address)).await?;
+    print_missing_setup(&wired.cases).await?;
     listen(listener, site, wired).await
 }
 
+/// Tells the operator of a new installation what is still to do.
+async fn print_missing_setup(cases: &UseCases) -> Result<()> {
+    let has_admin = cases.accounts.has_admin().await?;
+    if !has_admin {
+        say!("There is no admin yet. Make one:");
+        say!("  postern user add you@example.com --admin --password-stdin");
+    }
+    let settings = cases.settings.get().await?;
+    if !settings.mcp_enabled {
+        say!("MCP is off. Turn it on, with no restart:");
+        say!("  postern settings set mcp.enabled true");
+    }
+    Ok(())
+}
+
 /// Serves until SIGINT, or until SIGTERM, which lets the calls in flight finish.
-pub async fn listen(listener: TcpListener, site: Site, wired: wiring::Wired) -> Result<()> {
-    let (address, shutdown) = (listener.local_addr()?, Shutdown::listen()?);
-    let wiring::Wired { cases, engine, lasting, steps_at_once } = wired;
+pub async fn listen(listener: TcpListener, site: Site, wired: Wired) -> Result<()> {
+    let address = listener.local_addr()?;
+    let shutdown = Shutdown::listen()?;
+    let Wired { cases, engine, lasting, steps_at_once } = wired;
     jobs::start(&cases);
-    lasting.spawn(engine.in_server(cases.worker.clone(), steps_at_once, shutdown.draining.clone()));
+    let worker = cases.worker.clone();
+    lasting.spawn(engine.run_in_server(worker, steps_at_once, shutdown.draining.clone()));
+
     let server = postern_http::server(listener, site, cases.clone(), Arc::new(TraceContext))?;
-    let (handle, draining) = (server.handle(), shutdown.draining.clone());
+    let handle = server.handle();
+    let draining = shutdown.draining.clone();
     tokio::spawn(async move {
         draining.cancelled().await;
-        handle.stop(true).await;
+        let graceful = true;
+        handle.stop(graceful).await;
     });
     say!("Postern is listening on http://{address}");
-    let serve = async {
+
+    let serve_and_drain = async {
         server.await?;
         lasting.close();
         lasting.wait().await;
-        // Stopping does not fail for want of a database.
+        // The error is dropped, so that stopping does not fail for want of a database.
         let _ = cases.last_use.flush().await;
         Ok(())
     };
-    shutdown.allow(serve).await
+    shutdown.run_until_deadline(serve_and_drain).await
 }

@@ -7,21 +7,23 @@ use postern_domain::access::Admin;
 use super::output::say;
 use crate::cli::SettingsCommand;
 
+/// Runs `postern settings`.
 pub async fn run(cases: &UseCases, command: SettingsCommand) -> Result<()> {
     match command {
         SettingsCommand::List => {
-            for setting in cases.settings.get().await?.list() {
-                let changed = setting.value != setting.default;
-                let default = if changed {
-                    format!("  (default {})", setting.default)
+            let settings = cases.settings.get().await?;
+            for setting in settings.list() {
+                if setting.value == setting.default {
+                    say!("{} = {}", setting.key, setting.value);
                 } else {
-                    String::new()
-                };
-                say!("{} = {}{default}\n    {}", setting.key, setting.value, setting.meaning);
+                    say!("{} = {}  (default {})", setting.key, setting.value, setting.default);
+                }
+                say!("    {}", setting.meaning);
             }
         }
         SettingsCommand::Set { key, value } => {
-            say!("{key} = {}", cases.administer.set(&Admin::CONSOLE, &key, &value).await??)
+            let stored = cases.administer.set(&Admin::CONSOLE, &key, &value).await??;
+            say!("{key} = {stored}");
         }
     }
     Ok(())

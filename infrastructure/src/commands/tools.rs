@@ -1,46 +1,59 @@
 //! `postern tools`.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use postern_application::UseCases;
 use postern_domain::access::Admin;
 
 use super::output::say;
 use crate::cli::ToolsCommand;
 
+/// Runs `postern tools`.
 pub async fn run(cases: &UseCases, command: ToolsCommand) -> Result<()> {
     match command {
-        ToolsCommand::List => {
-            for health in cases.directory.health(&Admin::CONSOLE, true).await? {
-                let name = &health.integration.name;
-                say!(
-                    "{}",
-                    health.summary().map_or_else(|why| why, |state| format!("{name}: {state}"))
-                );
-                health.tools().iter().for_each(|(tool, word)| say!("  {name}_{tool}\t{word}"));
-            }
+        ToolsCommand::List => list(cases).await,
+        ToolsCommand::Held => list_held(cases).await,
+        ToolsCommand::Accept { fingerprints } => accept(cases, &fingerprints).await,
+    }
+}
+
+async fn list(cases: &UseCases) -> Result<()> {
+    let wait_for_startup = true;
+    let integrations = cases.directory.health(&Admin::CONSOLE, wait_for_startup).await?;
+    for health in integrations {
+        let name = &health.integration.name;
+        match health.summary() {
+            Ok(state) => say!("{name}: {state}"),
+            Err(why) => say!("{why}"),
         }
-        ToolsCommand::Held => {
-            let held = cases.pins.held().await?;
-            if held.is_empty() {
-                say!("No tool is held.");
-            }
-            for held in held {
-                say!(
-                    "{}_{} has changed:\n{}Accept it with: postern tools accept {}\n",
-                    held.integration,
-                    held.tool,
-                    held.diff(),
-                    held.fingerprint()
-                );
-            }
+        for (tool, policy) in health.tools() {
+            say!("  {name}_{tool}\t{policy}");
         }
-        ToolsCommand::Accept { fingerprints } => {
-            for fingerprint in fingerprints {
-                let held = cases.pins.accept(&Admin::CONSOLE, &fingerprint).await?;
-                let held = held.with_context(|| format!("no held tool has the fingerprint {fingerprint}. It may have changed again: see `postern tools held`"))?;
-                say!("accepted {}_{}", held.integration, held.tool);
-            }
-        }
+    }
+    Ok(())
+}
+
+async fn list_held(cases: &UseCases) -> Result<()> {
+    let held_tools = cases.pins.held().await?;
+    if held_tools.is_empty() {
+        say!("No tool is held.");
+    }
+    for held in held_tools {
+        say!("{}_{} has changed:", held.integration, held.tool);
+        say!("{}Accept it with: postern tools accept {}\n", held.diff(), held.fingerprint());
+    }
+    Ok(())
+}
+
+async fn accept(cases: &UseCases, fingerprints: &[String]) -> Result<()> {
+    for fingerprint in fingerprints {
+        let accepted = cases.pins.accept(&Admin::CONSOLE, fingerprint).await?;
+        let Some(held) = accepted else {
+            bail!(
+                "no held tool has the fingerprint {fingerprint}. \
+                It may have changed again: see `postern tools held`"
+            );
+        };
+        say!("accepted {}_{}", held.integration, held.tool);
     }
     Ok(())
 }
