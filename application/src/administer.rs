@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 use postern_domain::{
-    access::Admin,
+    access::{Actor, Admin},
     audit::AuditEntry,
     catalog::{Catalog, Change, Problem},
     oauth::{Client, KeyOrder, KeyState, SigningKey},
-    runs::{Actor, Paging},
+    runs::Paging,
     settings::SettingError,
     text::clip,
 };

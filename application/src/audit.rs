@@ -5,10 +5,9 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use futures::{Stream, StreamExt, stream};
 use postern_domain::{
-    access::{Admin, Person},
+    access::{Actor, Admin, Person},
     audit::{AuditDay, AuditEntry, AuditFilter},
     audit_export::Export,
-    runs::Actor,
 };
 
 use crate::{

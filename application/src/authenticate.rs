@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use postern_domain::{
-    access::{Caller, Denial, Endpoint, Person, Proof, PublicUrl, SessionClaims},
+    access::{Actor, Caller, Denial, Endpoint, Person, Proof, PublicUrl, SessionClaims},
     oauth::{AccessClaims, KeyPurpose},
-    runs::Actor,
     secret::{Digest, Secret},
 };
 

@@ -5,9 +5,8 @@ use uuid::Uuid;
 
 use crate::{
     Timestamp,
-    access::Proof,
+    access::{Actor, Proof},
     id::{UserId, WorkRequestId},
-    runs::Actor,
     secret::Digest,
 };
 

@@ -8,10 +8,10 @@ use postern_application::{
     runs::Listener,
 };
 use postern_domain::{
-    access::{Admin, UserChange},
+    access::{Actor, Admin, UserChange},
     audit::AuditFilter,
     id::RunId,
-    runs::{Actor, Event, Refusal, Report, RunApi, run_tool},
+    runs::{Event, Refusal, Report, RunApi, run_tool},
 };
 use postern_tests::{
     fakes::MockRunner,

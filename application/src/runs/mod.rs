@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use postern_domain::{
     JsonObject,
-    access::Access,
+    access::{Access, Actor},
     audit::AuditEntry,
-    runs::{Actor, Refusal, RunCall},
+    runs::{Refusal, RunCall},
     secret::Digest,
     tools::{ToolOutput, ToolSpec},
 };

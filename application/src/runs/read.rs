@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use postern_domain::{
-    access::{Person, PublicUrl, User},
+    access::{Actor, Person, PublicUrl, User},
     id::RunId,
-    runs::{Actor, Query, Refusal, Run, RunFilter, RunPage, RunQuery, RunTarget, Watch, view},
+    runs::{Query, Refusal, Run, RunFilter, RunPage, RunQuery, RunTarget, Watch, view},
     tools::ToolOutput,
 };
 

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use postern_domain::{
-    access::{Person, User},
+    access::{Actor, Person, User},
     audit::AuditEntry,
     id::{HumanStepId, RunId},
     runs::{
-        Actor, Event, Launch, LaunchContext, LaunchRequest, Launched, NewRunIds, Refusal,
-        RunTarget, view,
+        Event, Launch, LaunchContext, LaunchRequest, Launched, NewRunIds, Refusal, RunTarget, view,
     },
     settings::Settings,
     tools::{InvalidArguments, ToolOutput},

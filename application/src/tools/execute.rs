@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use postern_domain::{
     JsonObject,
-    access::{Access, Caller},
+    access::{Access, Actor, Caller},
     catalog::Transport,
     id::UserId,
-    runs::Actor,
     secret::Digest,
     tools::{
         Effect, Failure, Outcome, ToolOutput, ToolSpec, UpstreamReply, browser::BrowserCall,

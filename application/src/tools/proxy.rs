@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use postern_domain::{
-    access::{Caller, Denial, PublicUrl},
+    access::{Actor, Caller, Denial, PublicUrl},
     audit::AuditEntry,
     catalog::Target,
     id::UserId,
-    runs::Actor,
     secret::{Digest, Secret},
     text::clip,
     tools::{

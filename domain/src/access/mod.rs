@@ -1,5 +1,6 @@
 //! Who is calling, and what they may do.
 
+mod actor;
 mod admin;
 mod caller;
 mod credential;
@@ -11,6 +12,7 @@ mod public_url;
 mod sign_in;
 mod user;
 
+pub use actor::Actor;
 pub use admin::{Admin, UserChange};
 pub use caller::{Caller, Person, Proof};
 pub use credential::{API_KEY_PREFIX, ApiKey, KeyRequest, Session, SessionClaims};

@@ -1,27 +1,13 @@
 //! The guards that an agent's write passes before anything is looked up.
 
 use crate::{
-    access::{Access, Caller, Person, User},
+    access::{Access, Actor},
     limits::RateLimit,
     runs::{LaunchRequest, Refusal, Subject},
     settings::Settings,
 };
 
-/// A person at the dashboard is bound by access and budget, but by none of the guards on agents.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Actor {
-    Agent(Caller),
-    Person(Person),
-}
-
 impl Actor {
-    pub fn user(&self) -> &User {
-        match self {
-            Self::Agent(caller) => caller.user(),
-            Self::Person(person) => person.user(),
-        }
-    }
-
     /// First writes must be on and granted. Then comes the burst limit that this returns.
     pub fn may_write(&self, settings: &Settings) -> Result<Option<RateLimit>, Refusal> {
         match self {

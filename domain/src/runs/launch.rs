@@ -4,9 +4,10 @@ use serde_json::json;
 
 use crate::{
     Timestamp,
+    access::Actor,
     catalog::Catalog,
     id::{UserId, WorkRequestId},
-    runs::{Actor, LaunchRequest, NewRunIds, Refusal, Run, Subject, usage::usd_to_micros},
+    runs::{LaunchRequest, NewRunIds, Refusal, Run, Subject, usage::usd_to_micros},
     secret::Digest,
     settings::Settings,
 };

@@ -15,9 +15,9 @@ use postern_application::{
 };
 use postern_domain::{
     Timestamp,
-    access::Person,
+    access::{Actor, Person},
     id::RunId,
-    runs::{Actor, Event, Paging, Report, Run, RunApi, RunFilter, RunTarget, Status, run_tool},
+    runs::{Event, Paging, Report, Run, RunApi, RunFilter, RunTarget, Status, run_tool},
 };
 use serde_json::{Value, json};
 

@@ -1,9 +1,9 @@
 use postern_application::ports::Artifacts;
 use postern_domain::{
-    access::{Caller, User},
+    access::{Actor, Caller, User},
     catalog::Catalog,
     runs::{
-        Actor, DiffStat, Event, Launch, LaunchContext, LaunchRequest, Launched, NewRunIds, Paging,
+        DiffStat, Event, Launch, LaunchContext, LaunchRequest, Launched, NewRunIds, Paging,
         Refusal, Report, Run, RunFilter, RunTarget, Status, Subject, Usage,
     },
     settings::Settings,

@@ -11,8 +11,8 @@ use postern_application::{
 };
 use postern_domain::{
     JsonObject,
-    access::{Access, Caller, Endpoint},
-    runs::{Actor, RUN_INSTRUCTIONS, RunApi, run_tool, run_tools},
+    access::{Access, Actor, Caller, Endpoint},
+    runs::{RUN_INSTRUCTIONS, RunApi, run_tool, run_tools},
     tools::{
         Reply, ToolSpec,
         meta::{self, MetaCall},

@@ -11,9 +11,10 @@ use askama::Template;
 use postern_application::runs::{ReadRuns, RunTools, WriteRuns};
 use postern_domain::{
     JsonObject,
+    access::Actor,
     catalog::Repository,
     id::{HumanStepId, RunId, WorkRequestId},
-    runs::{Actor, Paging, Refusal, Run, RunApi, RunHead, RunQuery, Status, Work, run_tool},
+    runs::{Paging, Refusal, Run, RunApi, RunHead, RunQuery, Status, Work, run_tool},
     tools::ToolOutput,
 };
 use serde::Deserialize;
