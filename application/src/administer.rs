@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 use postern_domain::{
-    access::{Actor, Admin},
-    audit::AuditEntry,
+    access::Admin,
     catalog::{Catalog, Change, Problem},
     oauth::{Client, KeyOrder, KeyState, SigningKey},
     runs::Paging,
@@ -56,13 +55,8 @@ impl Administer {
     pub async fn set_disabled(&self, by: &Admin, id: &str, disabled: bool) -> Result<bool> {
         let Some(client) = find_client(&*self.grants, id).await? else { return Ok(false) };
         self.grants.set_disabled(id, disabled).await?;
-        let actor = by.person().cloned().map(Actor::Person);
-        let entry = self
-            .audit
-            .begin(actor.as_ref(), if disabled { "client.disable" } else { "client.enable" });
-        self.audit
-            .record(AuditEntry { client_id: Some(client.id), client_name: client.name, ..entry })
-            .await;
+        let action = if disabled { "client.disable" } else { "client.enable" };
+        self.audit.note_app(by.person(), action, client.id, client.name).await;
         Ok(true)
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use postern_domain::{
     access::{API_KEY_PREFIX, AccountRefusal, ApiKey, KeyRequest, Person, User},
-    audit::{AuditEntry, AuditFilter},
+    audit::AuditRow,
     id::{ApiKeyId, ConsentId},
     oauth::App,
     secret::Secret,
@@ -42,7 +42,7 @@ impl SelfService {
             .find(|app| app.consent.id == consent)
         {
             self.grants.end_consent(consent).await?;
-            self.audit.note_app(person, "app.disconnect", app.consent.client, app.name).await;
+            self.audit.note_app(Some(person), "app.disconnect", app.consent.client, app.name).await;
         }
         Ok(())
     }
@@ -69,13 +69,8 @@ impl SelfService {
         person: &Person,
         before: Option<i64>,
         limit: usize,
-    ) -> Result<Vec<(i64, AuditEntry)>> {
-        let own = AuditFilter {
-            actor: Some(person.user().email.to_string()),
-            before,
-            ..AuditFilter::default()
-        };
-        self.audit.audit_log.entries(&own, limit).await
+    ) -> Result<Vec<AuditRow>> {
+        self.audit.entries_of(person, before, limit).await
     }
 
     /// Only the key's digest is kept, so this is the one time that it is seen.

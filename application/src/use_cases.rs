@@ -88,12 +88,13 @@ macro_rules! shared {
 
 impl UseCases {
     pub fn new(ports: Ports, base: PublicUrl, allowed_domains: Vec<String>) -> Self {
+        let audit = Arc::new(Audit::new(&ports));
         let Ports {
             accounts,
             grants,
             config,
             runs,
-            audit_log,
+            audit_log: _,
             connections,
             keyed_calls,
             pins,
@@ -126,7 +127,6 @@ impl UseCases {
 
         let authenticate =
             shared!(Authenticate { base, accounts, grants, keys, last_use, settings, clock });
-        let audit = shared!(Audit { audit_log, clock });
         let self_service =
             shared!(SelfService { accounts, grants, last_use, audit, entropy, clock });
         let clients = shared!(Clients { grants, web, limiter, clock });

@@ -32,38 +32,86 @@ pub struct AuditEntry {
     pub target: Option<String>,
 }
 
+/// A stored entry. The log numbers its entries in the order in which they were stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AuditRow {
+    pub number: i64,
+    pub entry: AuditEntry,
+}
+
+/// How something failed: as HTTP would put it, and with a code that a program can branch on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ErrorStatus {
+    pub http: u16,
+    pub code: &'static str,
+}
+
+impl ErrorStatus {
+    pub const fn new(http: u16, code: &'static str) -> Self {
+        Self { http, code }
+    }
+
+    pub const fn upstream_failed(http: u16) -> Self {
+        Self::new(http, "UPSTREAM_FAILED")
+    }
+}
+
 impl AuditEntry {
     /// Something that succeeded. Without an actor it was done at the command line.
     pub fn new(actor: Option<&Actor>, action: &str, at: Timestamp) -> Self {
-        let (credential, client_id, client_name) = match actor {
-            None => (None, None, None),
-            Some(Actor::Person(person)) => (Some(person.session().0), None, None),
-            Some(Actor::Agent(caller)) => match caller.proof() {
-                Proof::AccessToken { claims, consent, client_name } => {
-                    (Some(consent.0), Some(claims.client_id.clone()), client_name.clone())
-                }
-                Proof::ApiKey { id, .. } => (Some(id.0), None, None),
-                Proof::Session(claims) => (Some(claims.sid.0), None, None),
-            },
-        };
-        Self {
+        let mut entry = Self {
             at,
-            actor: actor.map_or("cli", |actor| actor.user().email.as_str()).into(),
-            user: actor.map(|actor| actor.user().id),
+            actor: "cli".into(),
+            user: None,
             action: action.into(),
-            credential,
-            client_id,
-            client_name,
+            credential: None,
+            client_id: None,
+            client_name: None,
             input_digest: None,
             status: 200,
             code: None,
             work_request: None,
             target: None,
+        };
+        if let Some(actor) = actor {
+            entry.note_actor(actor);
+        }
+        entry
+    }
+
+    fn note_actor(&mut self, actor: &Actor) {
+        self.actor = actor.user().email.to_string();
+        self.user = Some(actor.user().id);
+        let proof = match actor {
+            Actor::Agent(caller) => caller.proof(),
+            Actor::Person(person) => {
+                self.credential = Some(person.session().0);
+                return;
+            }
+        };
+        match proof {
+            Proof::AccessToken { claims, consent, client_name } => {
+                self.credential = Some(consent.0);
+                self.client_id = Some(claims.client_id.clone());
+                self.client_name = client_name.clone();
+            }
+            Proof::ApiKey { id, .. } => self.credential = Some(id.0),
+            Proof::Session(claims) => self.credential = Some(claims.sid.0),
         }
     }
 
-    pub fn refuse(&mut self, (status, code): (u16, &str)) {
-        (self.status, self.code) = (status, Some(code.into()));
+    pub fn succeed(&mut self, status: u16) {
+        self.status = status;
+        self.code = None;
+    }
+
+    pub fn fail(&mut self, status: ErrorStatus) {
+        self.status = status.http;
+        self.code = Some(status.code.into());
+    }
+
+    pub fn refuse(&mut self, (status, code): (u16, &'static str)) {
+        self.fail(ErrorStatus::new(status, code));
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use postern_application::{
-    ports::{Job, StepRunner},
+    ports::{Clock, Job, StepRunner},
     runs::Listener,
 };
 use postern_domain::{
@@ -87,7 +87,7 @@ async fn a_wait_polls_every_three_seconds_and_is_short_without_progress() {
     let launched = Launched::with(MockRunner::new()).await;
     let (arguments, heard) =
         (json!({"runId": launched.run, "timeoutSeconds": 600}), Heard::default());
-    let now = || launched.world.cases.audit.clock.now();
+    let now = || launched.world.clock.now();
     let waited = launched.call("wait_for_run", arguments.clone(), None).await.unwrap();
     assert_eq!((&waited["changed"], now()), (&json!(false), sample::at(50)));
 
@@ -138,7 +138,7 @@ async fn a_worker_cut_off_from_the_store_stops_before_its_claim_lapses() {
     let launched = Launched::with(Endless(Arc::default())).await;
     let cut = async { launched.world.store.set_down(true) };
     tokio::join!(biased; launched.world.cases.worker.visit(launched.run), cut).0.unwrap();
-    assert!(launched.world.cases.audit.clock.now() <= sample::at(15));
+    assert!(launched.world.clock.now() <= sample::at(15));
 }
 
 #[tokio::test]
@@ -180,12 +180,11 @@ async fn refused_writes_count_towards_the_burst_limit_and_are_audited() {
         .entries(&Admin::CONSOLE, &AuditFilter::default(), 5)
         .await
         .unwrap();
+    let entries = Vec::from_iter(entries.into_iter().map(|row| row.entry));
     assert_eq!(
-        Vec::from_iter(entries.iter().rev().map(|(_, entry)| entry.status)),
+        Vec::from_iter(entries.iter().rev().map(|entry| entry.status)),
         [201, 400, 404, 429, 403]
     );
-    assert!(
-        entries.iter().all(|(_, entry)| entry.client_id.is_some() && entry.input_digest.is_some())
-    );
+    assert!(entries.iter().all(|entry| entry.client_id.is_some() && entry.input_digest.is_some()));
     assert!(!json!(entries).to_string().contains("Fix it."));
 }

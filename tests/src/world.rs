@@ -202,7 +202,7 @@ impl World {
     pub async fn audit_rows(&self, action: &str) -> Vec<AuditEntry> {
         let filter = AuditFilter { action: Some(action.into()), ..AuditFilter::default() };
         let rows = self.store.entries(&filter, usize::MAX).await.unwrap();
-        rows.into_iter().rev().map(|(_, entry)| entry).collect()
+        rows.into_iter().rev().map(|row| row.entry).collect()
     }
 
     async fn token(&self, pairs: &[(&str, &str)]) -> Verdict<TokenReply, OAuthError> {

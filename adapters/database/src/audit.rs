@@ -2,12 +2,12 @@
 
 use async_trait::async_trait;
 use postern_application::{Result, ports::AuditLog};
-use postern_domain::audit::{AuditDay, AuditEntry, AuditFilter};
+use postern_domain::audit::{AuditDay, AuditEntry, AuditFilter, AuditRow};
 use sea_orm::{
     ActiveValue::{NotSet, Set},
     ColumnTrait, EntityTrait, ExprTrait, FromQueryResult, QueryFilter, QueryOrder, QuerySelect,
     Select, Value,
-    sea_query::{Asterisk, Expr},
+    sea_query::{Asterisk, Expr, OnConflict},
 };
 
 use crate::{
@@ -28,23 +28,33 @@ struct DayRow {
 
 #[async_trait]
 impl AuditLog for Database {
-    async fn append(&self, entry: &AuditEntry) -> Result<()> {
-        let row = audit::ActiveModel {
-            id: NotSet,
-            at: Set(entry.at.timestamp_millis()),
-            actor: Set(entry.actor.clone()),
-            action: Set(entry.action.clone()),
-            refused: Set(entry.code.is_some()),
-            entry: Set(to_json(entry)?),
-        };
-        audit::Entity::insert(row).exec_without_returning(&self.writer).await.or_fault()?;
+    async fn append(&self, entries: &[AuditEntry]) -> Result<Vec<i64>> {
+        let rows: Vec<_> = entries.iter().map(to_row).collect::<Result<_>>()?;
+        let insert = audit::Entity::insert_many(rows);
+        let mut numbers = insert.exec_with_returning_keys(&self.writer).await.or_fault()?;
+        // Both databases number the rows in the order given, but may return the numbers in any.
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    /// An upsert can give each row values of its own in one statement, which an update cannot.
+    async fn complete(&self, rows: &[AuditRow]) -> Result<()> {
+        let mut replacements = Vec::new();
+        for AuditRow { number, entry } in rows {
+            replacements.push(audit::ActiveModel { id: Set(*number), ..to_row(entry)? });
+        }
+        let replace = OnConflict::column(Column::Id)
+            .update_columns([Column::Refused, Column::Entry])
+            .to_owned();
+        let upsert = audit::Entity::insert_many(replacements).on_conflict(replace);
+        upsert.exec_without_returning(&self.writer).await.or_fault()?;
         Ok(())
     }
 
-    async fn entries(&self, filter: &AuditFilter, limit: usize) -> Result<Vec<(i64, AuditEntry)>> {
+    async fn entries(&self, filter: &AuditFilter, limit: usize) -> Result<Vec<AuditRow>> {
         let newest_first = matching(filter).order_by_desc(Column::Id).limit(limit as u64);
         let rows = newest_first.all(&self.reader).await.or_fault()?;
-        rows.into_iter().map(|row| Ok((row.id, from_json(&row.entry)?))).collect()
+        rows.into_iter().map(from_row).collect()
     }
 
     async fn days(&self, filter: &AuditFilter) -> Result<Vec<AuditDay>> {
@@ -58,6 +68,22 @@ impl AuditLog for Database {
         let rows = by_day.into_model::<DayRow>().all(&self.reader).await.or_fault()?;
         Ok(rows.into_iter().map(day_from_row).collect())
     }
+}
+
+/// A row that the database has yet to number.
+fn to_row(entry: &AuditEntry) -> Result<audit::ActiveModel> {
+    Ok(audit::ActiveModel {
+        id: NotSet,
+        at: Set(entry.at.timestamp_millis()),
+        actor: Set(entry.actor.clone()),
+        action: Set(entry.action.clone()),
+        refused: Set(entry.code.is_some()),
+        entry: Set(to_json(entry)?),
+    })
+}
+
+fn from_row(row: audit::Model) -> Result<AuditRow> {
+    Ok(AuditRow { number: row.id, entry: from_json(&row.entry)? })
 }
 
 fn matching(filter: &AuditFilter) -> Select<audit::Entity> {

@@ -54,7 +54,7 @@ impl Authorize {
         let (code, fresh) = (self.entropy.secret(""), (self.entropy.id(), self.entropy.id()));
         self.grants.approve(&approval, &code.digest(), fresh, self.clock.now()).await?;
         self.audit
-            .note_app(person, "app.connect", approval.client, request.client.name.clone())
+            .note_app(Some(person), "app.connect", approval.client, request.client.name.clone())
             .await;
         Ok(request.return_to.with_code(code.expose(), &self.base))
     }

@@ -97,7 +97,7 @@ impl Devices {
             .answer_device(&device.code, approval.as_ref(), fresh, self.clock.now())
             .await?;
         if answered && approval.is_some() {
-            self.audit.note_app(person, "app.connect", device.client, name).await;
+            self.audit.note_app(Some(person), "app.connect", device.client, name).await;
         }
         Ok(answered)
     }

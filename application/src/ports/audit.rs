@@ -1,16 +1,21 @@
 //! The audit log.
 
 use async_trait::async_trait;
-use postern_domain::audit::{AuditDay, AuditEntry, AuditFilter};
+use postern_domain::audit::{AuditDay, AuditEntry, AuditFilter, AuditRow};
 
 use crate::Result;
 
 #[async_trait]
 pub trait AuditLog: Send + Sync {
-    async fn append(&self, entry: &AuditEntry) -> Result<()>;
+    /// Stores all of the entries or none, and gives their numbers in the same order.
+    async fn append(&self, entries: &[AuditEntry]) -> Result<Vec<i64>>;
 
-    /// Newest first, each with its number.
-    async fn entries(&self, filter: &AuditFilter, limit: usize) -> Result<Vec<(i64, AuditEntry)>>;
+    /// Replaces the entries that were stored under these numbers, each of which comes once.
+    async fn complete(&self, rows: &[AuditRow]) -> Result<()>;
+
+    /// The rows that match, newest first.
+    async fn entries(&self, filter: &AuditFilter, limit: usize) -> Result<Vec<AuditRow>>;
+
     /// The days that have entries, oldest first.
     async fn days(&self, filter: &AuditFilter) -> Result<Vec<AuditDay>>;
 }

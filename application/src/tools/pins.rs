@@ -42,7 +42,7 @@ impl Pins {
         if !integration.is_pinned() {
             return Ok(Arc::default());
         }
-        let (now, varies) = (self.audit.clock.now(), integration.lists_for_each_user());
+        let (now, varies) = (self.audit.now(), integration.lists_for_each_user());
         let current = |(at, _, held): &Review| {
             (now - *at).num_seconds() < if held.is_empty() { CLEAR_SECONDS } else { HELD_SECONDS }
         };

@@ -20,7 +20,7 @@ pub async fn run(cases: &UseCases, options: AuditOptions) -> Result<()> {
     };
     let format = if csv { Export::Csv } else { Export::Jsonl };
     let limit = if limit == 0 { usize::MAX } else { limit };
-    let chunks = cases.audit.clone().export(&Admin::CONSOLE, filter, format, limit);
+    let chunks = cases.audit.export(&Admin::CONSOLE, filter, format, limit);
     let mut chunks = std::pin::pin!(chunks);
     while let Some(lines) = chunks.try_next().await? {
         say!("{}", lines.trim_end());

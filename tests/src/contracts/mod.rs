@@ -93,7 +93,7 @@ macro_rules! store_contracts {
             runs: fifty_keys_start_as_many_as_the_cap, one_key_starts_one_run,
                 one_ticket_has_one_run_in_flight, one_of_twenty_workers_claims_a_step,
                 a_report_is_kept_and_charged, lists_filter_count_and_page;
-            audit: entries_are_filtered_newest_first;
+            audit: entries_are_filtered_newest_first, a_row_is_completed_in_its_place;
             portal: racing_admins_cannot_remove_the_last, users_are_found_with_the_pending_first,
                 only_its_owner_removes_a_key, ending_a_consent_ends_its_codes_and_tokens,
                 a_disabled_client_stays_so_when_described_again,

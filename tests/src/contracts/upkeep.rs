@@ -34,7 +34,7 @@ pub async fn a_sweep_takes_only_what_is_past_use(stores: Stores) {
     stores.accounts.add_session(&session).await.unwrap();
     stores.accounts.add_api_key(&key, &sample::api_key(&signed_in.user)).await.unwrap();
     stores.keyed_calls.claim(&call).await.unwrap();
-    stores.audit_log.append(&AuditEntry::new(None, "x", at(0))).await.unwrap();
+    stores.audit_log.append(&[AuditEntry::new(None, "x", at(0))]).await.unwrap();
 
     for days in [0, 2, 8, 31, 33, 400] {
         stores

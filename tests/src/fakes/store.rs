@@ -23,7 +23,7 @@ pub(super) struct State {
     pub config: Config,
     pub integrations: super::integrations::Integrations,
     pub runs: super::runs::Runs,
-    pub audit: Vec<(i64, postern_domain::audit::AuditEntry)>,
+    pub audit: Vec<postern_domain::audit::AuditRow>,
 }
 
 impl MemoryStore {

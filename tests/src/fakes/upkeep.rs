@@ -30,7 +30,7 @@ impl UpkeepStore for MemoryStore {
         });
         state.integrations.attempts.retain(|_, attempt| attempt.expires_at >= sweep.codes);
         state.integrations.calls.retain(|_, call| call.began_at >= sweep.keyed_calls);
-        state.audit.retain(|(_, entry)| sweep.audit.is_none_or(|before| entry.at >= before));
+        state.audit.retain(|row| sweep.audit.is_none_or(|before| row.entry.at >= before));
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Showing a long list one page at a time.
 
-use postern_domain::{audit::AuditEntry, runs::Paging};
+use postern_domain::{audit::AuditRow, runs::Paging};
 use serde::{Deserialize, Serialize};
 
 const PAGE_SIZE: usize = 50;
@@ -48,12 +48,12 @@ impl ListQuery {
 
 /// Cuts the fetched audit `entries` to one page. If older ones follow, it returns the id of the
 /// last one shown, which the next page starts after.
-pub(super) fn paginate_entries(entries: &mut Vec<(i64, AuditEntry)>) -> Option<i64> {
+pub(super) fn paginate_entries(entries: &mut Vec<AuditRow>) -> Option<i64> {
     let has_older = truncate_to_page(entries);
     if !has_older {
         return None;
     }
-    entries.last().map(|(id, _)| *id)
+    entries.last().map(|row| row.number)
 }
 
 /// Cuts `rows` to one page, and tells whether more follow.

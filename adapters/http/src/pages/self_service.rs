@@ -10,7 +10,7 @@ use postern_application::self_service::SelfService;
 use postern_domain::{
     Timestamp,
     access::{Access, AccountRefusal, ApiKey, KeyRequest},
-    audit::AuditEntry,
+    audit::AuditRow,
     oauth::App,
     secret::Secret,
 };
@@ -47,7 +47,7 @@ struct KeysPage {
 #[template(path = "activity.html")]
 struct ActivityPage {
     session: SignedIn,
-    entries: Vec<(i64, AuditEntry)>,
+    entries: Vec<AuditRow>,
     /// The id that the page of older entries starts after, if there is such a page.
     older: Option<i64>,
 }

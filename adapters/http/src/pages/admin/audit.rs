@@ -11,7 +11,7 @@ use futures::TryStreamExt;
 use postern_application::audit::Audit;
 use postern_domain::{
     Timestamp,
-    audit::{AuditDay, AuditEntry, AuditFilter},
+    audit::{AuditDay, AuditFilter, AuditRow},
     audit_export::Export,
 };
 use serde::{Deserialize, Serialize};
@@ -71,7 +71,7 @@ struct AuditPage {
     query: String,
     form: FilterForm,
     days: Vec<AuditDay>,
-    entries: Vec<(i64, AuditEntry)>,
+    entries: Vec<AuditRow>,
     /// The id that the page of older entries starts after, if there is such a page.
     older: Option<i64>,
 }
@@ -127,7 +127,7 @@ pub(super) async fn export(
         Export::Csv => "text/csv; charset=utf-8",
         Export::Jsonl => "application/jsonl",
     };
-    let chunks = audit.into_inner().export(&admin, filter, format, usize::MAX);
+    let chunks = audit.export(&admin, filter, format, usize::MAX);
     Ok(HttpResponse::Ok()
         .content_type(media_type)
         .insert_header(ContentDisposition::attachment(file_name))
