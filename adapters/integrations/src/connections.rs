@@ -6,7 +6,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use postern_application::ports::{UpstreamCredential, UpstreamError, Upstreams};
+use postern_application::ports::{UpstreamCredential, UpstreamError, Upstreams, Wait};
 use postern_domain::{
     JsonObject,
     catalog::{Target, Transport},
@@ -14,9 +14,7 @@ use postern_domain::{
 };
 use tokio::runtime::Handle;
 
-use crate::{
-    openapi::RestApi, personal::PersonalSessions, supervisor::Upstream, wait::Wait, web::Http,
-};
+use crate::{openapi::RestApi, personal::PersonalSessions, supervisor::Upstream, web::Http};
 
 #[derive(Clone)]
 enum Connection {
@@ -72,19 +70,6 @@ impl Connections {
             None => Err(UpstreamError::Unavailable("it was removed".into())),
         }
     }
-
-    async fn list(
-        &self,
-        integration: &str,
-        credential: Option<UpstreamCredential>,
-        wait: Wait,
-    ) -> Result<Arc<Listing>, UpstreamError> {
-        match self.get(integration)? {
-            Connection::Shared(upstream) => upstream.listing(wait).await,
-            Connection::Personal(sessions) => sessions.for_user(credential)?.listing(wait).await,
-            Connection::Api(api) => api.listing(wait).await,
-        }
-    }
 }
 
 #[async_trait]
@@ -102,20 +87,17 @@ impl Upstreams for Connections {
         }
     }
 
-    async fn listing_at_hand(
-        &self,
-        integration: &str,
-        credential: Option<UpstreamCredential>,
-    ) -> Result<Arc<Listing>, UpstreamError> {
-        self.list(integration, credential, Wait::WhileNew).await
-    }
-
     async fn listing(
         &self,
         integration: &str,
         credential: Option<UpstreamCredential>,
+        wait: Wait,
     ) -> Result<Arc<Listing>, UpstreamError> {
-        self.list(integration, credential, Wait::UntilTimeout).await
+        match self.get(integration)? {
+            Connection::Shared(upstream) => upstream.listing(wait).await,
+            Connection::Personal(sessions) => sessions.for_user(credential)?.listing(wait).await,
+            Connection::Api(api) => api.listing(wait).await,
+        }
     }
 
     async fn call(

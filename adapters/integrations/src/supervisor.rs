@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use postern_application::ports::UpstreamError;
+use postern_application::ports::{UpstreamError, Wait};
 use postern_domain::{
     JsonObject,
     catalog::Target,
@@ -23,7 +23,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     mcp::{Link, Session, SessionError},
-    wait::Wait,
+    wait::deadline,
 };
 
 /// A first start may download the server, as `npx` and `uvx` do.
@@ -82,7 +82,7 @@ impl Upstream {
     }
 
     pub async fn listing(&self, wait: Wait) -> Result<Arc<Listing>, UpstreamError> {
-        let deadline = wait.deadline(&self.target, self.declared);
+        let deadline = deadline(wait, &self.target, self.declared);
         let connected = self.connected(deadline).await?;
         Ok(connected.listing)
     }

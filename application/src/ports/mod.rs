@@ -19,4 +19,4 @@ pub use runs::{Artifacts, Job, RunEngine, RunStore, StepCommand, StepRunner, Tas
 pub use stores::{AccountStore, ConfigStore, GrantStore, StoredCatalog};
 pub use system::{Background, Clock, Entropy, Environment, RateLimiter, Traces};
 pub use upkeep::{Reseal, UpkeepStore};
-pub use upstreams::{Browsers, UpstreamCredential, UpstreamError, Upstreams, Web};
+pub use upstreams::{Browsers, UpstreamCredential, UpstreamError, Upstreams, Wait, Web};

@@ -47,23 +47,26 @@ pub struct UpstreamCredential {
     pub header: (String, Secret),
 }
 
+/// How long to wait for an integration that is not connected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// Only for a connection that was just begun, so that one outage does not hold up a search.
+    Briefly,
+    /// Up to the integration's timeout.
+    UntilTimeout,
+}
+
+/// The connections to MCP servers and to REST APIs that have an OpenAPI description.
 #[async_trait]
 pub trait Upstreams: Send + Sync {
     /// Connects to these and to no others. One that has not changed keeps its connection.
     fn serve(&self, targets: Vec<Arc<Target>>);
 
-    /// The tools, if they can be had now. Only a connection that was just begun is waited for.
-    async fn listing_at_hand(
-        &self,
-        integration: &str,
-        acting: Option<UpstreamCredential>,
-    ) -> Result<Arc<Listing>, UpstreamError>;
-
-    /// The tools, after waiting for a connection up to the integration's timeout.
     async fn listing(
         &self,
         integration: &str,
-        acting: Option<UpstreamCredential>,
+        credential: Option<UpstreamCredential>,
+        wait: Wait,
     ) -> Result<Arc<Listing>, UpstreamError>;
 
     /// Never retried, since the call may have had its effect.
@@ -72,7 +75,7 @@ pub trait Upstreams: Send + Sync {
         integration: &str,
         tool: &str,
         arguments: JsonObject,
-        acting: Option<UpstreamCredential>,
+        credential: Option<UpstreamCredential>,
     ) -> Result<UpstreamReply, UpstreamError>;
 }
 

@@ -19,7 +19,7 @@ use super::not_run;
 use crate::{
     Result,
     connections::{Account, UpstreamCredentials},
-    ports::Upstreams,
+    ports::{Upstreams, Wait},
     snapshot::locked,
     tools::{Pins, ResolvedCatalog, Targets},
 };
@@ -190,13 +190,8 @@ impl Directory {
     ) -> Offer {
         let name = integration.name.as_str();
         let target = served.target(name)?;
-        let list = |acting| {
-            if patient {
-                self.upstreams.listing(name, acting)
-            } else {
-                self.upstreams.listing_at_hand(name, acting)
-            }
-        };
+        let wait = if patient { Wait::UntilTimeout } else { Wait::Briefly };
+        let list = |credential| self.upstreams.listing(name, credential, wait);
         let listing = match (&target.transport, user.filter(|_| integration.lists_for_each_user()))
         {
             (Transport::Browser(_), _) => browser::listing(),

@@ -6,7 +6,9 @@ use std::{
 };
 
 use async_trait::async_trait;
-use postern_application::ports::{Browsers, UpstreamCredential, UpstreamError, Upstreams, Web};
+use postern_application::ports::{
+    Browsers, UpstreamCredential, UpstreamError, Upstreams, Wait, Web,
+};
 use postern_domain::{
     JsonObject,
     address::Allowance,
@@ -106,18 +108,11 @@ fn listing(integration: &str) -> Arc<Listing> {
 impl Upstreams for FakeOutside {
     fn serve(&self, _: Vec<Arc<Target>>) {}
 
-    async fn listing_at_hand(
-        &self,
-        integration: &str,
-        _: Option<UpstreamCredential>,
-    ) -> Result<Arc<Listing>, UpstreamError> {
-        Ok(listing(integration))
-    }
-
     async fn listing(
         &self,
         integration: &str,
         _: Option<UpstreamCredential>,
+        _: Wait,
     ) -> Result<Arc<Listing>, UpstreamError> {
         Ok(listing(integration))
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 pub use description::read_description;
 use loader::{Loaded, Loader, State};
-use postern_application::ports::{UpstreamCredential, UpstreamError, Web};
+use postern_application::ports::{UpstreamCredential, UpstreamError, Wait, Web};
 use postern_domain::{
     JsonObject,
     catalog::Target,
@@ -21,7 +21,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{wait::Wait, web::Http};
+use crate::{wait::deadline, web::Http};
 
 /// A REST API whose operations are tools. A background task keeps its description up to date.
 pub(crate) struct RestApi {
@@ -73,7 +73,7 @@ impl RestApi {
     /// Waits until the first attempt to load the description has ended.
     async fn loaded(&self, wait: Wait) -> Result<Arc<Loaded>, UpstreamError> {
         let mut state = self.state.clone();
-        let deadline = wait.deadline(&self.target, self.declared);
+        let deadline = deadline(wait, &self.target, self.declared);
         let waited = timeout_at(deadline, state.wait_for(Option::is_some)).await;
         let settled = waited.ok().and_then(Result::ok);
         match settled.as_deref() {
