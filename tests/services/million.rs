@@ -62,9 +62,9 @@ async fn check(url: &str, fill: &str) {
         (RunFilter { request: Some(id()), ..within(&["0"]) }, 0),
     ] {
         let began = Instant::now();
-        let (page, counted) = database.list(&filter, Paging::default()).await.unwrap();
+        let page = database.list(&filter, Paging::default()).await.unwrap();
         println!("{:?} {:?} {filter:?}", direct.get_database_backend(), began.elapsed());
-        assert_eq!((page.len() as u64, counted), (total.min(50), total));
+        assert_eq!((page.runs.len() as u64, page.total), (total.min(50), total));
         // An empty page has no row to carry the total.
         expect_indexed(if total == 0 { 2 } else { 1 }).await;
     }

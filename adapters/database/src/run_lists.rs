@@ -4,7 +4,7 @@
 //! against a million runs.
 
 use postern_application::Result;
-use postern_domain::runs::{Paging, Run, RunFilter, RunHead};
+use postern_domain::runs::{Paging, Run, RunFilter, RunPage};
 use sea_orm::{ConnectionTrait, FromQueryResult, Value};
 
 use crate::{
@@ -16,11 +16,7 @@ use crate::{
 
 impl Database {
     /// Reads one page of runs, without their steps or text, and counts all that match `filter`.
-    pub(crate) async fn page_of_runs(
-        &self,
-        filter: &RunFilter,
-        paging: Paging,
-    ) -> Result<(Vec<RunHead>, u64)> {
+    pub(crate) async fn page_of_runs(&self, filter: &RunFilter, paging: Paging) -> Result<RunPage> {
         let WhereClause { condition, values } = WhereClause::of(filter);
         let count_sql = count_sql(filter, &condition);
         // With the bounds as literals, PostgreSQL keeps one plan and does not plan each call anew.
@@ -41,7 +37,7 @@ impl Database {
         for row in &rows {
             heads.push(HeadRow::from_query_result(row, "").or_fault()?.into_head()?);
         }
-        Ok((heads, total.unsigned_abs()))
+        Ok(RunPage { runs: heads, total: total.unsigned_abs() })
     }
 
     async fn query_total(&self, count_sql: &str, values: Vec<Value>) -> Result<i64> {

@@ -10,7 +10,7 @@ use postern_domain::{
     id::{RunId, WorkRequestId},
     runs::{
         Event, Launch, LaunchFacts, Launched, Paging, Refusal, Report, Run, RunFilter, RunHead,
-        RunTarget,
+        RunPage, RunTarget,
     },
     secret::Digest,
 };
@@ -77,7 +77,7 @@ impl RunStore for Database {
         find_run(&self.reader, target).await
     }
 
-    async fn list(&self, filter: &RunFilter, paging: Paging) -> Result<(Vec<RunHead>, u64)> {
+    async fn list(&self, filter: &RunFilter, paging: Paging) -> Result<RunPage> {
         self.page_of_runs(filter, paging).await
     }
 

@@ -8,7 +8,7 @@ use postern_domain::{
     catalog::{BranchName, Forge, Prices, Sandbox},
     id::RunId,
     runs::{
-        Event, Launch, Launched, Paging, Proposal, Refusal, Report, Run, RunFilter, RunHead,
+        Event, Launch, Launched, Paging, Proposal, Refusal, Report, Run, RunFilter, RunPage,
         RunTarget,
     },
     secret::Secret,
@@ -37,7 +37,7 @@ pub trait RunStore: Send + Sync {
     async fn run(&self, target: RunTarget) -> Result<Option<Run>>;
 
     /// One page and the total, in one query unless the page is empty.
-    async fn list(&self, filter: &RunFilter, paging: Paging) -> Result<(Vec<RunHead>, u64)>;
+    async fn list(&self, filter: &RunFilter, paging: Paging) -> Result<RunPage>;
 
     /// Runs that wait for a person, the newest question first.
     async fn waiting(&self, filter: &RunFilter, limit: usize) -> Result<Vec<Run>>;

@@ -73,8 +73,7 @@ impl ReadRuns {
         let (status, request, ticket) = (query.status, query.work_request_id, query.ticket.clone());
         let filter =
             RunFilter { status, request, ticket, ..self.catalog.get().await?.runs_of(user) };
-        let (runs, total) = self.runs.list(&filter, query.paging).await?;
-        Ok(RunPage { runs, total })
+        self.runs.list(&filter, query.paging).await
     }
 
     pub async fn waiting(&self, user: &User) -> Result<Vec<Run>> {

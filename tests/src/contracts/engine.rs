@@ -80,7 +80,7 @@ impl Scene {
         let run = RunStore::list(&*world.store, &RunFilter::default(), Paging::default())
             .await
             .unwrap()
-            .0[0]
+            .runs[0]
             .id;
         Self { world, steps, person, run }
     }

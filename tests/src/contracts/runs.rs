@@ -4,7 +4,7 @@ use postern_domain::{
     catalog::Catalog,
     runs::{
         DiffStat, Event, Launch, LaunchContext, LaunchRequest, Launched, NewRunIds, Paging,
-        Refusal, Report, Run, RunFilter, RunTarget, Status, Subject, Usage,
+        Refusal, Report, Run, RunFilter, RunPage, RunTarget, Status, Subject, Usage,
     },
     settings::Settings,
 };
@@ -166,15 +166,16 @@ pub async fn lists_filter_count_and_page(stores: Stores) {
         (RunFilter { ticket: Some("%\0".into()), ..all() }, &[]),
     ] {
         let heads: Vec<_> = places.iter().map(|place| runs[*place].head.clone()).collect();
-        let (total, second) = (heads.len() as u64, heads.iter().skip(1).take(1).cloned().collect());
+        let total = heads.len() as u64;
+        let second = heads.iter().skip(1).take(1).cloned().collect();
         assert_eq!(
             stores.runs.list(&filter, Paging::default()).await,
-            Ok((heads, total)),
+            Ok(RunPage { runs: heads, total }),
             "{filter:?}"
         );
         assert_eq!(
             stores.runs.list(&filter, Paging { limit: 1, offset: 1 }).await,
-            Ok((second, total)),
+            Ok(RunPage { runs: second, total }),
             "{filter:?}"
         );
     }

@@ -9,8 +9,8 @@ use postern_domain::{
     Timestamp,
     id::{RunId, WorkRequestId},
     runs::{
-        Event, Launch, LaunchFacts, Launched, Paging, Refusal, Run, RunFilter, RunHead, RunTarget,
-        Usage,
+        Event, Launch, LaunchFacts, Launched, Paging, Refusal, Run, RunFilter, RunHead, RunPage,
+        RunTarget, Usage,
     },
     secret::Digest,
 };
@@ -108,11 +108,11 @@ impl RunStore for MemoryStore {
         Ok(self.state()?.runs.runs.values().find(named).cloned())
     }
 
-    async fn list(&self, filter: &RunFilter, paging: Paging) -> Result<(Vec<RunHead>, u64)> {
+    async fn list(&self, filter: &RunFilter, paging: Paging) -> Result<RunPage> {
         let mut runs = self.state()?.runs.matching(filter);
         runs.sort_by_key(|run| Reverse((run.head.started_at, run.head.id)));
         let page = runs.iter().skip(paging.offset as usize).take(paging.limit as usize);
-        Ok((page.map(|run| run.head.clone()).collect(), runs.len() as u64))
+        Ok(RunPage { runs: page.map(|run| run.head.clone()).collect(), total: runs.len() as u64 })
     }
 
     async fn waiting(&self, filter: &RunFilter, limit: usize) -> Result<Vec<Run>> {

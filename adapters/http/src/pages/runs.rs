@@ -14,7 +14,7 @@ use postern_domain::{
     access::Actor,
     catalog::Repository,
     id::{HumanStepId, RunId, WorkRequestId},
-    runs::{Paging, Refusal, Run, RunApi, RunHead, RunQuery, Status, Work, run_tool},
+    runs::{Paging, Refusal, Run, RunApi, RunHead, RunPage, RunQuery, Status, Work, run_tool},
     tools::ToolOutput,
 };
 use serde::Deserialize;
@@ -45,7 +45,7 @@ struct ListPage<'a> {
 
 #[derive(Template)]
 #[template(path = "run.html")]
-struct RunPage<'a> {
+struct DetailPage<'a> {
     session: &'a SignedIn,
     run: &'a Run,
     /// Whether this person may cancel the run and answer its questions.
@@ -83,7 +83,7 @@ pub(super) async fn list(
     let user = session.person.user();
     let catalog = read_runs.catalog.get().await?;
     let query = RunQuery { paging: Paging { limit: RUNS_PER_PAGE, offset }, ..RunQuery::default() };
-    let postern_domain::runs::RunPage { runs, total } = read_runs.list(user, &query).await?;
+    let RunPage { runs, total } = read_runs.list(user, &query).await?;
 
     let next_offset = offset + RUNS_PER_PAGE;
     let newer = (offset > 0).then_some(offset.saturating_sub(RUNS_PER_PAGE));
@@ -128,7 +128,7 @@ pub(super) async fn show(
         head.insert_header(("Refresh", REFRESH_SECONDS));
     }
     let logs = artifacts.logs;
-    Ok(page_with(head, &RunPage { session: &session, run: &run, may_control, logs, diff }))
+    Ok(page_with(head, &DetailPage { session: &session, run: &run, may_control, logs, diff }))
 }
 
 pub(super) async fn download_patch(
