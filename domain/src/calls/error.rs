@@ -1,0 +1,164 @@
+//! Why a call has no result, and whether it may have taken effect all the same.
+
+use crate::{
+    catalog::{Name, UnsetVariable},
+    connections::TokenRefusal,
+    limits::Throttled,
+    runs::Refusal,
+    tools::{InvalidArguments, ToolFailure},
+};
+
+/// Every way in which a call can fail. The variants hold data, and `wording` puts them into words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CallError {
+    /// There is no such tool, or it is hidden from this caller, who must not learn which.
+    ToolNotFound,
+    /// The tool's definition has changed, and no admin has accepted the change.
+    ToolHeld,
+    /// There is no such integration for this caller, or it is not open to the proxy.
+    NoProxy,
+    /// The caller's credential has ended since the request began.
+    Withdrawn,
+    WritesOff,
+    InsufficientScope,
+    /// The user is over the limit on writes to integrations.
+    RateLimited(Throttled),
+    /// The user is over the limit on launches and cancellations.
+    RunRateLimited(Throttled),
+    TooManyInFlight,
+    InvalidArguments(InvalidArguments),
+    /// The idempotency key was used for another call.
+    KeyMismatch,
+    /// The first call with this idempotency key has not ended.
+    InProgress,
+    OutcomeUnknown(LostAnswer),
+    /// The integration takes the user's own account, and they have none that works.
+    NotConnected {
+        integration: Name,
+    },
+    /// The user's token is due, and the service did not renew it. With no `refusal`, it said nothing.
+    RefreshFailed {
+        integration: Name,
+        refusal: Option<TokenRefusal>,
+    },
+    /// The integration names a variable that the server's environment lacks.
+    UnsetVariable {
+        integration: Name,
+        variable: UnsetVariable,
+    },
+    InvalidBaseUrl,
+    Upstream {
+        integration: Name,
+        error: UpstreamError,
+    },
+    /// The upstream answered, but with an error or with nothing that may be shown.
+    ToolFailed(ToolFailure),
+    /// A rule about runs refused the call.
+    Run(Refusal),
+    /// Something that Postern depends on has failed. The cause is in the log.
+    Unavailable,
+}
+
+/// How the answer to a call was lost inside Postern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LostAnswer {
+    /// The server stopped while this call was under way.
+    CutOff,
+    /// The process that made the first call with this key stopped before it ended.
+    FirstCallCutOff,
+    /// The first call with this key timed out, or lost its connection.
+    FirstCallUnanswered,
+}
+
+/// A failure between Postern and an upstream. Its text may reach a model, so it holds no secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum UpstreamError {
+    /// The call was certainly not sent.
+    #[error("is unavailable: {0}. Postern reconnects by itself, so try again shortly")]
+    Unavailable(String),
+    /// The upstream answered 401, so the call had no effect.
+    #[error("refused the credential that Postern has for it")]
+    Unauthorized,
+    #[error("did not answer within {0} seconds. The call may still have taken effect")]
+    TimedOut(u64),
+    #[error("became unavailable during the call: {0}. The call may still have taken effect")]
+    Interrupted(String),
+}
+
+/// How far a call got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// It had no effect, so it is safe to make again.
+    NotSent,
+    Answered,
+    /// It may or may not have taken effect.
+    Unknown,
+}
+
+impl CallError {
+    pub fn delivery(&self) -> Delivery {
+        match self {
+            Self::Upstream { error, .. } => error.delivery(),
+            Self::ToolFailed(_) => Delivery::Answered,
+            Self::InProgress | Self::OutcomeUnknown(_) => Delivery::Unknown,
+            Self::ToolNotFound
+            | Self::ToolHeld
+            | Self::NoProxy
+            | Self::Withdrawn
+            | Self::WritesOff
+            | Self::InsufficientScope
+            | Self::RateLimited(_)
+            | Self::RunRateLimited(_)
+            | Self::TooManyInFlight
+            | Self::InvalidArguments(_)
+            | Self::KeyMismatch
+            | Self::NotConnected { .. }
+            | Self::RefreshFailed { .. }
+            | Self::UnsetVariable { .. }
+            | Self::InvalidBaseUrl
+            | Self::Run(_)
+            | Self::Unavailable => Delivery::NotSent,
+        }
+    }
+
+    /// Whether the upstream refused the credential that the call was made with.
+    pub fn is_unauthorized(&self) -> bool {
+        matches!(self, Self::Upstream { error: UpstreamError::Unauthorized, .. })
+    }
+
+    /// How many seconds the caller should wait, where that is known.
+    pub fn retry_after(&self) -> Option<u64> {
+        match self {
+            Self::RateLimited(throttled) | Self::RunRateLimited(throttled) => {
+                Some(throttled.retry_after_seconds)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl UpstreamError {
+    pub fn delivery(&self) -> Delivery {
+        match self {
+            Self::Unavailable(_) | Self::Unauthorized => Delivery::NotSent,
+            Self::TimedOut(_) | Self::Interrupted(_) => Delivery::Unknown,
+        }
+    }
+
+    /// This failure, as that of a call to `integration`.
+    pub fn at(self, integration: &Name) -> CallError {
+        CallError::Upstream { integration: integration.clone(), error: self }
+    }
+}
+
+impl From<InvalidArguments> for CallError {
+    fn from(invalid: InvalidArguments) -> Self {
+        Self::InvalidArguments(invalid)
+    }
+}
+
+impl From<Refusal> for CallError {
+    fn from(refusal: Refusal) -> Self {
+        Self::Run(refusal)
+    }
+}
