@@ -1,0 +1,130 @@
+//! The two limits on one user's agents: writes in a minute, and calls under way at once.
+//!
+//! Neither binds a person who acts in the portal.
+
+use std::collections::HashMap;
+
+use super::{call::Call, error::CallError, operation::Operation};
+use crate::{
+    id::UserId,
+    limits::{RateLimit, Throttled},
+    settings::Settings,
+};
+
+impl Call {
+    /// The limit that this call counts against, even if it is refused afterwards. Runs have a limit
+    /// of their own, which is far lower, since each launch costs money.
+    pub fn write_limit(&self, settings: &Settings) -> Option<RateLimit> {
+        if !self.operation.is_write() || !self.actor.is_agent() {
+            return None;
+        }
+        let user = self.actor.user().id;
+        match self.operation {
+            Operation::RunTool(_) => Some(RateLimit::run_writes(settings, user)),
+            _ => Some(RateLimit::tool_writes(settings, user)),
+        }
+    }
+
+    /// The failure of a call that is over its [`Self::write_limit`].
+    pub fn throttled(&self, throttled: Throttled) -> CallError {
+        match self.operation {
+            Operation::RunTool(_) => CallError::RunRateLimited(throttled),
+            _ => CallError::RateLimited(throttled),
+        }
+    }
+
+    /// Whether it takes one of its user's places in [`CallsInFlight`]. A wait takes none: it holds
+    /// nothing upstream, and a user's waits must not keep them from cancelling what they wait for.
+    pub fn takes_place_in_flight(&self) -> bool {
+        self.actor.is_agent() && !self.operation.is_wait()
+    }
+}
+
+/// How many calls each user has under way in this process.
+#[derive(Debug, Default)]
+pub struct CallsInFlight {
+    /// A user with no call under way has no entry.
+    counts: HashMap<UserId, u32>,
+}
+
+impl CallsInFlight {
+    /// Takes a place for one call, which [`Self::leave`] must give back.
+    pub fn enter(&mut self, user: UserId, settings: &Settings) -> Result<(), CallError> {
+        let count = self.counts.get(&user).copied().unwrap_or(0);
+        if count >= settings.max_calls_in_flight {
+            return Err(CallError::TooManyInFlight);
+        }
+        self.counts.insert(user, count + 1);
+        Ok(())
+    }
+
+    pub fn leave(&mut self, user: UserId) {
+        match self.counts.get_mut(&user) {
+            Some(count) if *count > 1 => *count -= 1,
+            _ => {
+                self.counts.remove(&user);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::{
+        access::Actor,
+        calls::testing::{call, pass, request, run_tool, tool},
+        testing::{id, person, seeded, writes},
+    };
+
+    #[test]
+    fn an_agents_writes_are_counted_and_all_but_its_waits_take_a_place() {
+        let settings = writes(true);
+        for (operation, writes_per_minute, takes_place) in [
+            (tool("open", "look"), None, true),
+            (tool("open", "save"), Some(120), true),
+            (run_tool("get_run"), None, true),
+            (run_tool("wait_for_run"), None, false),
+            (run_tool("cancel_run"), Some(10), true),
+            (pass(&["api"]), Some(120), true),
+            (request("GET"), None, true),
+            (request("POST"), Some(120), true),
+        ] {
+            let by_agent = call(operation);
+            assert_eq!(by_agent.write_limit(&settings).map(|limit| limit.max), writes_per_minute);
+            assert_eq!(by_agent.takes_place_in_flight(), takes_place);
+
+            let by_person = Call { actor: Actor::Person(person()), ..by_agent };
+            assert_eq!(by_person.write_limit(&settings), None);
+            assert!(!by_person.takes_place_in_flight());
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_call_is_refused_exactly_when_its_own_user_is_at_the_cap(
+            cap in 0..4u32,
+            steps in prop::collection::vec((0..2usize, any::<bool>()), 0..40),
+        ) {
+            let settings = Settings { max_calls_in_flight: cap, ..writes(true) };
+            let mut in_flight = CallsInFlight::default();
+            let mut under_way = [0; 2];
+            for (user, enters) in steps {
+                if enters {
+                    let admitted = in_flight.enter(id(user as u128), &settings).is_ok();
+                    prop_assert_eq!(admitted, under_way[user] < cap);
+                    under_way[user] += u32::from(admitted);
+                } else if under_way[user] > 0 {
+                    in_flight.leave(id(user as u128));
+                    under_way[user] -= 1;
+                }
+            }
+            let busy_users = under_way.iter().filter(|count| **count > 0).count();
+            prop_assert_eq!(in_flight.counts.len(), busy_users);
+        }
+    }
+}
