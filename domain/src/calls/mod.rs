@@ -1,0 +1,37 @@
+//! The rules of the one pipeline that every call goes through, whatever its entrance and source.
+//!
+//! | Question | Answered in |
+//! |---|---|
+//! | Which tool does this name mean? | `names` |
+//! | May this caller see it, and call it? | `decision` |
+//! | Which limits does the call count against? | `limits` |
+//! | Was it made before, under this key? | `idempotency` |
+//! | What does the audit log keep of it? | `record` |
+//! | What of its answer reaches the caller? | `answer` |
+//! | Did a failed call take effect, and what is the caller told? | `error`, `wording` |
+
+mod answer;
+mod call;
+mod decision;
+mod error;
+pub mod idempotency;
+mod limits;
+mod names;
+mod operation;
+pub mod proxy;
+mod record;
+mod reply;
+mod wording;
+
+#[cfg(test)]
+mod testing;
+
+pub use answer::{Answer, Output};
+pub use call::Call;
+pub use decision::{Decision, DenyReason, Question, decide};
+pub use error::{CallError, Delivery, LostAnswer, UpstreamError};
+pub use limits::CallsInFlight;
+pub use names::{Route, ToolNames, built_in_tool};
+pub use operation::{IntegrationTool, Operation};
+pub use record::{Recording, TouchedRun};
+pub use reply::{ExecutionResult, Reply};
