@@ -1,0 +1,68 @@
+//! Where operations come from.
+
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use postern_domain::{
+    JsonObject,
+    access::Actor,
+    calls::{Answer, CallError, Operation, TouchedRun},
+    catalog::Target,
+    tools::Listing,
+};
+
+use super::upstreams::{UpstreamCredential, Wait};
+
+/// Lists operations and performs one. A source knows no guard: the gateway gives it only calls that
+/// have passed them all, and filters what it answers.
+#[async_trait]
+pub trait ToolSource: Send + Sync {
+    /// The tools that can be found by name. A source whose operations have no names lists none.
+    async fn list(&self, _context: ListContext) -> Result<Arc<Listing>, CallError> {
+        Ok(Arc::new(Listing::new("", "", Vec::new())))
+    }
+
+    /// Performs an operation once, within its target's timeout. To drop the future is to cancel it.
+    ///
+    /// The error must tell truly whether the call may have been sent, since that decides whether a
+    /// retry is made again.
+    async fn perform(
+        &self,
+        operation: &Operation,
+        arguments: JsonObject,
+        context: CallContext<'_>,
+    ) -> Result<Answer, CallError>;
+}
+
+/// Makes the sources of one kind of integration.
+pub trait SourceFactory: Send + Sync {
+    /// The source of this integration, or `None` if it is of another kind.
+    fn open(&self, target: &Arc<Target>) -> Option<Arc<dyn ToolSource>>;
+
+    /// Is told of all the integrations that it opened, whenever the catalog has changed. A kind that
+    /// keeps connections ends here those that are no longer needed.
+    fn retain(&self, _targets: Vec<Arc<Target>>) {}
+}
+
+pub struct ListContext {
+    /// The user's own account, where each user is offered their own tools.
+    pub credential: Option<UpstreamCredential>,
+    pub wait: Wait,
+}
+
+pub struct CallContext<'a> {
+    pub actor: &'a Actor,
+    /// The user's own account, if the integration takes one.
+    pub credential: Option<UpstreamCredential>,
+    /// Present if the client asked to hear how the call is getting on.
+    pub progress: Option<&'a dyn Progress>,
+    /// A source that starts or changes a run names it here, for the audit log.
+    pub touched_run: &'a OnceLock<TouchedRun>,
+}
+
+/// The client's end of a call that reports its progress.
+#[async_trait]
+pub trait Progress: Send + Sync {
+    /// `step` rises by one with each report.
+    async fn report(&self, step: u32, message: String);
+}

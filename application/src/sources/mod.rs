@@ -1,0 +1,13 @@
+//! The sources behind the gateway, one to a file. None of them knows a guard.
+
+mod browser;
+mod proxy;
+mod proxy_passes;
+mod runs;
+mod upstream;
+
+pub use browser::BrowserFactory;
+pub(crate) use proxy::ProxySource;
+pub use proxy_passes::ProxyPasses;
+pub(crate) use runs::RunSource;
+pub use upstream::UpstreamFactory;

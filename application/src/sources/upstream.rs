@@ -1,0 +1,57 @@
+//! The tools of an MCP server, or of a REST API that has an OpenAPI description.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use postern_domain::{
+    JsonObject,
+    calls::{Answer, CallError, Operation},
+    catalog::{Name, Target, Transport},
+    tools::Listing,
+};
+
+use crate::ports::{CallContext, ListContext, SourceFactory, ToolSource, Upstreams};
+
+pub struct UpstreamFactory(pub Arc<dyn Upstreams>);
+
+impl SourceFactory for UpstreamFactory {
+    fn open(&self, target: &Arc<Target>) -> Option<Arc<dyn ToolSource>> {
+        match target.transport {
+            Transport::Stdio { .. } | Transport::Http(_) | Transport::OpenApi(_) => {
+                let integration = target.name.clone();
+                Some(Arc::new(UpstreamSource { integration, upstreams: self.0.clone() }))
+            }
+            Transport::Browser(_) => None,
+        }
+    }
+
+    fn retain(&self, targets: Vec<Arc<Target>>) {
+        self.0.serve(targets);
+    }
+}
+
+struct UpstreamSource {
+    integration: Name,
+    upstreams: Arc<dyn Upstreams>,
+}
+
+#[async_trait]
+impl ToolSource for UpstreamSource {
+    async fn list(&self, context: ListContext) -> Result<Arc<Listing>, CallError> {
+        let name = self.integration.as_str();
+        let listing = self.upstreams.listing(name, context.credential, context.wait).await;
+        listing.map_err(|error| error.at(&self.integration))
+    }
+
+    async fn perform(
+        &self,
+        operation: &Operation,
+        arguments: JsonObject,
+        context: CallContext<'_>,
+    ) -> Result<Answer, CallError> {
+        let name = self.integration.as_str();
+        let tool = &operation.tool()?.upstream_name;
+        let reply = self.upstreams.call(name, tool, arguments, context.credential).await;
+        reply.map(Answer::Upstream).map_err(|error| error.at(&self.integration))
+    }
+}
