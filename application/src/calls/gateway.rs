@@ -1,0 +1,214 @@
+//! The pipeline: resolve, check the arguments, decide, limit, deduplicate, record, dispatch, filter.
+
+use std::sync::Arc;
+
+use postern_domain::{
+    JsonObject,
+    access::{Actor, Caller, Endpoint},
+    calls::{Answer, Call, CallError, Decision, LostAnswer, Operation, Output, Question, decide},
+    settings::Settings,
+    tools::{ToolSpec, meta::Execution},
+};
+
+use super::{
+    directory::Directory, idempotency::Idempotency, limits::CallLimits, record::CallRecord,
+    served::ServedCatalog,
+};
+use crate::{
+    Ports, Result,
+    audit::Audit,
+    authenticate::Authenticate,
+    connections::UpstreamCredentials,
+    ports::{Background, CallContext, Progress, RateLimiter},
+    settings::LiveSettings,
+};
+
+/// Takes a call from any entrance to any source, through every guard.
+pub struct Gateway {
+    directory: Arc<Directory>,
+    authenticate: Arc<Authenticate>,
+    settings: Arc<LiveSettings>,
+    credentials: Arc<UpstreamCredentials>,
+    audit: Arc<Audit>,
+    limits: CallLimits,
+    idempotency: Idempotency,
+    limiter: Arc<dyn RateLimiter>,
+    background: Arc<dyn Background>,
+}
+
+/// What one call is judged by. Both are read once, so that every guard sees the same.
+#[derive(Clone, Copy)]
+struct Configuration<'a> {
+    served: &'a ServedCatalog,
+    settings: &'a Settings,
+}
+
+impl Gateway {
+    pub(crate) fn new(
+        ports: &Ports,
+        directory: Arc<Directory>,
+        authenticate: Arc<Authenticate>,
+        settings: Arc<LiveSettings>,
+        credentials: Arc<UpstreamCredentials>,
+        audit: Arc<Audit>,
+    ) -> Self {
+        Self {
+            directory,
+            authenticate,
+            settings,
+            credentials,
+            audit,
+            limits: CallLimits::new(ports.limiter.clone()),
+            idempotency: Idempotency::new(ports),
+            limiter: ports.limiter.clone(),
+            background: ports.background.clone(),
+        }
+    }
+
+    /// The tools that an endpoint lists for this caller.
+    pub async fn list(
+        &self,
+        endpoint: Endpoint,
+        caller: &Caller,
+    ) -> Result<Vec<&'static ToolSpec>> {
+        let mut tools = Vec::from_iter(endpoint.tools());
+        // A meta-tool is no operation: what it looks up or calls is decided when it does so.
+        if endpoint == Endpoint::Runs {
+            let viewer = self.directory.viewer(caller).await?;
+            tools.retain(|spec| viewer.decide(&Operation::RunTool(spec)) == Decision::Allow);
+        }
+        Ok(tools)
+    }
+
+    /// Whether the caller could call this tool of the endpoint if the user granted more.
+    pub async fn calls_for_step_up(
+        &self,
+        endpoint: Endpoint,
+        caller: &Caller,
+        name: &str,
+    ) -> Result<bool> {
+        if endpoint != Endpoint::Runs {
+            return Ok(false);
+        }
+        let Some(spec) = endpoint.tool(name) else { return Ok(false) };
+        let viewer = self.directory.viewer(caller).await?;
+        Ok(viewer.decide(&Operation::RunTool(spec)).calls_for_step_up())
+    }
+
+    /// Makes a call whose operation the entrance already knows.
+    pub async fn call(
+        self: &Arc<Self>,
+        call: Call,
+        progress: Option<&dyn Progress>,
+    ) -> Result<Output, CallError> {
+        let served = self.directory.served().await?;
+        self.start(served, call, progress).await
+    }
+
+    /// Makes a call to the tool that an execution names.
+    pub async fn execute(
+        self: &Arc<Self>,
+        caller: &Caller,
+        execution: Execution,
+    ) -> Result<Output, CallError> {
+        let served = self.directory.served().await?;
+        let operation = self.directory.resolve(&served, caller.user(), &execution.tool).await?;
+        let call = Call::of_execution(caller.clone(), operation, execution);
+        self.start(served, call, None).await
+    }
+
+    /// Runs the call in its request's own task, unless it must go on when its client leaves.
+    async fn start(
+        self: &Arc<Self>,
+        served: Arc<ServedCatalog>,
+        mut call: Call,
+        progress: Option<&dyn Progress>,
+    ) -> Result<Output, CallError> {
+        if !call.outlives_client() {
+            return self.run(&served, &mut call, progress).await;
+        }
+        let gateway = self.clone();
+        let run = Box::pin(async move { gateway.run(&served, &mut call, None).await });
+        let cut_off = CallError::OutcomeUnknown(LostAnswer::CutOff);
+        self.background.finish(run).await.unwrap_or(Err(cut_off))
+    }
+
+    async fn run(
+        &self,
+        served: &ServedCatalog,
+        call: &mut Call,
+        progress: Option<&dyn Progress>,
+    ) -> Result<Output, CallError> {
+        // A batch or a slow upload can outlast the grant that it began under.
+        if call.operation.is_write() {
+            call.actor = self.current_actor(&call.actor).await?;
+        }
+        let settings = self.settings.get().await?;
+        let configuration = Configuration { served, settings: &settings };
+
+        let mut record = CallRecord::open(call, &self.audit, &self.limiter);
+        let answer = self.guard(call, configuration, &mut record, progress).await;
+        record.close(&answer, &settings).await;
+        answer?.filter(&call.operation)
+    }
+
+    /// The guards, in their order. A new one goes here, and asks the domain for its verdict.
+    async fn guard(
+        &self,
+        call: &Call,
+        configuration: Configuration<'_>,
+        record: &mut CallRecord<'_>,
+        progress: Option<&dyn Progress>,
+    ) -> Result<Answer, CallError> {
+        let Configuration { served, settings } = configuration;
+        let arguments = call.check_arguments();
+        let decision = decide(Question {
+            actor: &call.actor,
+            operation: &call.operation,
+            arguments: arguments.as_ref().ok(),
+            catalog: served.catalog(),
+            settings,
+        });
+
+        decision.check_access()?;
+        self.limits.count_write(call, settings).await?;
+        // These two refusals come after the write limit, so that they count against it.
+        let arguments = arguments?;
+        decision.check_allowed()?;
+
+        // A replay takes no place in flight, so a retry is answered even at the cap.
+        let send = Box::pin(async {
+            let _place = self.limits.enter(call, settings)?;
+            record.store_before_sending().await;
+            self.dispatch(served, call, arguments, record, progress).await
+        });
+        self.idempotency.once(call, send).await
+    }
+
+    /// Hands the call to its source, with the user's own account if the integration takes one.
+    async fn dispatch(
+        &self,
+        served: &ServedCatalog,
+        call: &Call,
+        arguments: JsonObject,
+        record: &CallRecord<'_>,
+        progress: Option<&dyn Progress>,
+    ) -> Result<Answer, CallError> {
+        let destination = served.destination(&call.operation)?;
+        let perform = |credential| {
+            let touched_run = record.touched_run();
+            let context = CallContext { actor: &call.actor, credential, progress, touched_run };
+            destination.source.perform(&call.operation, arguments.clone(), context)
+        };
+        match destination.target {
+            Some(target) if target.personal.is_some() => {
+                Box::pin(self.credentials.with(call.actor.user().id, target, perform)).await
+            }
+            _ => perform(None).await,
+        }
+    }
+
+    async fn current_actor(&self, actor: &Actor) -> Result<Actor, CallError> {
+        self.authenticate.still(actor).await?.map_err(|_| CallError::Withdrawn)
+    }
+}
