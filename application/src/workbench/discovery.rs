@@ -1,0 +1,145 @@
+//! The meta-tools that look at tools: `list_integrations`, `search_tools` and `get_tool_schema`.
+
+use std::{collections::HashMap, convert::Infallible, sync::Arc};
+
+use futures::future::join_all;
+use postern_domain::{
+    access::{Caller, User},
+    calls::{CallError, Operation, ToolNames},
+    catalog::Name,
+    runs::{RUNS_INTEGRATION, RunApi, run_listing, run_tool},
+    secret::Digest,
+    tools::{Listing, SearchIndex, Tool, meta::Search},
+};
+use quick_cache::sync::Cache;
+use serde_json::{Value, json};
+
+use crate::{
+    Result,
+    calls::{Directory, Offer, ServedIntegration, Viewer},
+    connections::Account,
+    ports::Wait,
+};
+
+/// Users with different teams or connections search different sets of tools.
+const CACHED_INDEXES: usize = 8;
+
+pub(super) struct Discovery {
+    directory: Arc<Directory>,
+    /// By the digests of the listings that each one covers.
+    indexes: Cache<Vec<Digest>, Arc<SearchIndex>>,
+}
+
+/// What a user's integrations offer now.
+#[derive(Default)]
+struct Offers {
+    listed: Vec<Offer>,
+    /// Those that list no tools until the user connects their account.
+    not_connected: Vec<Name>,
+}
+
+impl Discovery {
+    pub fn new(directory: Arc<Directory>) -> Self {
+        Self { directory, indexes: Cache::new(CACHED_INDEXES) }
+    }
+
+    pub async fn integrations(&self, user: &User, accounts: &[Account]) -> Result<Value> {
+        let served = self.directory.served().await?;
+        let integrations = served.integrations_of(user);
+        let rows = integrations.into_iter().map(|each| self.integration_row(each, user, accounts));
+        let mut rows = join_all(rows).await;
+        let runs = run_listing();
+        rows.push(json!({"name": RUNS_INTEGRATION, "version": runs.version, "connected": true}));
+        Ok(json!({"integrations": rows}))
+    }
+
+    async fn integration_row(
+        &self,
+        integration: &ServedIntegration,
+        user: &User,
+        accounts: &[Account],
+    ) -> Value {
+        let name = integration.entry.name.as_str();
+        let Ok(offer) = self.directory.offer(integration, Some(user.id), Wait::Briefly).await
+        else {
+            return json!({"name": name, "version": "unknown", "connected": false});
+        };
+        let account = accounts.iter().find(|account| account.integration == name);
+        let connected = account.is_none_or(|account| account.connected_at.is_some());
+        json!({"name": name, "version": offer.listing.version, "connected": connected})
+    }
+
+    pub async fn schema(&self, caller: &Caller, full_name: &str) -> Result<Value, CallError> {
+        let viewer = self.directory.viewer(caller).await?;
+        let operation = self.directory.resolve(&viewer.served, caller.user(), full_name).await?;
+        viewer.decide(&operation).check_visible()?;
+        let schema = operation.input_schema().ok_or(CallError::ToolNotFound)?;
+        Ok(json!({"schema": schema.json()}))
+    }
+
+    pub async fn search(&self, caller: &Caller, search: &Search) -> Result<Value> {
+        let viewer = self.directory.viewer(caller).await?;
+        let mut offers = self.offers(&viewer, caller.user()).await;
+        let is_wanted = |name: &str| search.integration.as_deref().is_none_or(|only| only == name);
+
+        let index = self.index_of(&offers.listed);
+        let offers_by_name: HashMap<&str, &Offer> =
+            offers.listed.iter().map(|offer| (offer.listing.integration.as_str(), offer)).collect();
+        let mut hits = index.search(&search.query);
+        hits.retain(|(listing, tool)| {
+            let integration = listing.integration.as_str();
+            is_wanted(integration) && is_visible(&viewer, offers_by_name.get(integration), tool)
+        });
+
+        let names = ToolNames::of(caller.user(), viewer.served.catalog());
+        let tools = hits.iter().take(search.limit).map(|(listing, tool)| {
+            json!({
+                "name": names.full_name(&listing.integration, &tool.name),
+                "description": tool.description,
+                "integration": listing.integration,
+            })
+        });
+        let mut result = json!({"tools": tools.collect::<Vec<_>>(), "total": hits.len()});
+        offers.not_connected.retain(|name| is_wanted(name.as_str()));
+        if !offers.not_connected.is_empty() {
+            result["connectToSearch"] = json!(offers.not_connected);
+        }
+        Ok(result)
+    }
+
+    async fn offers(&self, viewer: &Viewer, user: &User) -> Offers {
+        let integrations = viewer.served.integrations_of(user);
+        let ask = |integration| self.directory.offer(integration, Some(user.id), Wait::Briefly);
+        let mut offers = Offers::default();
+        for answer in join_all(integrations.into_iter().map(ask)).await {
+            match answer {
+                Ok(offer) => offers.listed.push(offer),
+                Err(CallError::NotConnected { integration }) => {
+                    offers.not_connected.push(integration);
+                }
+                Err(_) => {}
+            }
+        }
+        offers
+    }
+
+    /// The index of these offers and of the run tools.
+    fn index_of(&self, offers: &[Offer]) -> Arc<SearchIndex> {
+        let mut listings: Vec<Arc<Listing>> =
+            offers.iter().map(|offer| offer.listing.clone()).collect();
+        listings.push(run_listing());
+        let key: Vec<Digest> = listings.iter().map(|listing| listing.digest.clone()).collect();
+        let build = || Ok::<_, Infallible>(Arc::new(SearchIndex::new(listings)));
+        let Ok(index) = self.indexes.get_or_insert_with(&key, build);
+        index
+    }
+}
+
+/// A hit that belongs to no offer is one of the run tools.
+fn is_visible(viewer: &Viewer, offer: Option<&&Offer>, tool: &Arc<Tool>) -> bool {
+    let operation = match offer {
+        Some(offer) => Some(offer.operation(tool)),
+        None => run_tool(RunApi::Mcp, &tool.name).map(Operation::RunTool),
+    };
+    operation.is_some_and(|operation| viewer.decide(&operation).check_visible().is_ok())
+}

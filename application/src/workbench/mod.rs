@@ -1,0 +1,112 @@
+//! The meta-tools of `/mcp`, through which an agent finds and calls every other tool.
+
+mod discovery;
+
+use std::sync::Arc;
+
+use discovery::Discovery;
+use futures::{StreamExt, stream};
+use postern_domain::{
+    access::Caller,
+    calls::{Call, CallError, ExecutionResult, Output, Reply},
+    tools::meta::{EXECUTIONS_AT_ONCE, Execution, MetaCall},
+};
+use serde_json::{Value, json};
+
+use crate::{
+    Result,
+    calls::{Directory, Gateway},
+    connections::Connect,
+};
+
+pub struct Workbench {
+    gateway: Arc<Gateway>,
+    connect: Arc<Connect>,
+    discovery: Discovery,
+}
+
+impl Workbench {
+    pub(crate) fn new(
+        gateway: Arc<Gateway>,
+        directory: Arc<Directory>,
+        connect: Arc<Connect>,
+    ) -> Self {
+        Self { gateway, connect, discovery: Discovery::new(directory) }
+    }
+
+    pub async fn call(&self, caller: &Caller, call: MetaCall) -> Result<Reply> {
+        let user = caller.user();
+        let result = match call {
+            MetaCall::ExecuteTools { executions } => {
+                return Ok(self.execute_all(caller, executions).await);
+            }
+            MetaCall::Whoami {} => json!({"id": user.id, "email": user.email}),
+            MetaCall::ListIntegrations {} => {
+                let accounts = self.connect.accounts(user).await?;
+                self.discovery.integrations(user, &accounts).await?
+            }
+            MetaCall::SearchTools(search) => self.discovery.search(caller, &search).await?,
+            MetaCall::GetToolSchema { tool } => {
+                or_error(self.discovery.schema(caller, &tool).await)
+            }
+            MetaCall::Connect { integration } => self.connect_link(caller, &integration).await?,
+            MetaCall::WaitForConnection { connection_id, timeout_sec } => {
+                self.wait_for_connection(caller, &connection_id, timeout_sec).await?
+            }
+            MetaCall::CurlSession { integrations } => {
+                or_error(self.curl_session(caller, integrations).await)
+            }
+        };
+        Ok(Reply::of_meta_tool(&result))
+    }
+
+    /// One failure never fails the batch, whose other calls may already have had their effect.
+    async fn execute_all(&self, caller: &Caller, executions: Vec<Execution>) -> Reply {
+        let execute = |(index, execution): (usize, Execution)| async move {
+            let tool = execution.tool.clone();
+            let output = self.gateway.execute(caller, execution).await;
+            (index, ExecutionResult { tool, outcome: output.and_then(Output::into_tool_output) })
+        };
+        // They are taken as they end, so that one slow call holds up only its own place of the eight.
+        let calls = stream::iter(executions).enumerate().map(execute);
+        let mut results: Vec<_> = calls.buffer_unordered(EXECUTIONS_AT_ONCE).collect().await;
+        results.sort_by_key(|(index, _)| *index);
+        Reply::of_executions(results.into_iter().map(|(_, result)| result).collect())
+    }
+
+    async fn connect_link(&self, caller: &Caller, integration: &str) -> Result<Value> {
+        Ok(match self.connect.begin(caller.user(), integration).await? {
+            Ok((id, kind)) => {
+                json!({"connectionId": id, "type": kind, "url": self.connect.base.at(&format!("/connect/{id}"))})
+            }
+            Err(refusal) => json!({"error": refusal.to_string()}),
+        })
+    }
+
+    async fn wait_for_connection(
+        &self,
+        caller: &Caller,
+        id: &str,
+        seconds: Option<u32>,
+    ) -> Result<Value> {
+        Ok(match self.connect.wait(caller, id, seconds).await? {
+            Ok(status) => json!({"status": status}),
+            Err(_) => CallError::Withdrawn.to_json(),
+        })
+    }
+
+    async fn curl_session(
+        &self,
+        caller: &Caller,
+        integrations: Vec<String>,
+    ) -> Result<Value, CallError> {
+        let call = Call::of_proxy_pass(caller.clone(), integrations);
+        let output = self.gateway.call(call, None).await?;
+        Ok(output.into_tool_output()?.value())
+    }
+}
+
+/// A meta-tool reports a failure inside a successful result.
+fn or_error(outcome: Result<Value, CallError>) -> Value {
+    outcome.unwrap_or_else(|error| error.to_json())
+}
