@@ -1,5 +1,7 @@
 //! The difference between "no" and "could not tell".
 
+use postern_domain::calls::CallError;
+
 /// Something that Postern depends on has failed. It says nothing about the caller, so it must
 /// never be reported as a bad credential. Its text is for the log.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,3 +30,11 @@ macro_rules! granted {
 }
 
 pub(crate) use granted;
+
+/// A caller is told only that the call was not made, so the cause goes to the log here.
+impl From<Fault> for CallError {
+    fn from(fault: Fault) -> Self {
+        tracing::error!(%fault, "a call failed inside Postern");
+        Self::Unavailable
+    }
+}

@@ -9,22 +9,25 @@ use crate::{
     administer::Administer,
     audit::Audit,
     authenticate::Authenticate,
+    calls::{BuiltInSources, Directory, Gateway, Pins},
     catalog::LiveCatalog,
     connections::{Connect, Registry, UpstreamCredentials},
     oauth::{Authorize, Clients, Devices, Register, Tokens},
     ports::{
-        AccountStore, AuditLog, Background, Browsers, Clock, ConfigStore, ConnectionStore, Entropy,
+        AccountStore, AuditLog, Background, Clock, ConfigStore, ConnectionStore, Entropy,
         Environment, GrantStore, IdentityProvider, KeyedCallStore, Passwords, PinStore,
-        RateLimiter, RunEngine, RunStore, StepRunner, TokenSigner, UpkeepStore, Upstreams, Vault,
-        Web,
+        RateLimiter, RunEngine, RunStore, SourceFactory, StepRunner, TokenSigner, UpkeepStore,
+        Vault, Web,
     },
-    runs::{ReadRuns, RunTools, Worker, WriteRuns},
+    runs::{ReadRuns, Worker, WriteRuns},
     self_service::SelfService,
     settings::{Gate, LiveSettings},
     sign_in::SignIn,
     signing_keys::SigningKeys,
-    tools::{CallLimits, Directory, Execute, Idempotency, Pins, Proxy, Targets, Workbench},
+    sources::{ProxyPasses, RunSource},
+    targets::Targets,
     upkeep::{LastUse, Upkeep},
+    workbench::Workbench,
 };
 
 /// The binary fills these with adapters, and tests with fakes.
@@ -40,7 +43,6 @@ pub struct Ports {
     pub pins: Arc<dyn PinStore>,
     pub upkeep: Arc<dyn UpkeepStore>,
     pub web: Arc<dyn Web>,
-    pub browsers: Arc<dyn Browsers>,
     pub background: Arc<dyn Background>,
     pub engine: Arc<dyn RunEngine>,
     pub runner: Arc<dyn StepRunner>,
@@ -49,7 +51,8 @@ pub struct Ports {
     pub vault: Arc<dyn Vault>,
     pub passwords: Arc<dyn Passwords>,
     pub providers: Vec<Arc<dyn IdentityProvider>>,
-    pub upstreams: Arc<dyn Upstreams>,
+    /// Each integration is served by the first of these that takes it.
+    pub sources: Vec<Arc<dyn SourceFactory>>,
     pub environment: Arc<dyn Environment>,
     pub entropy: Arc<dyn Entropy>,
     pub clock: Arc<dyn Clock>,
@@ -75,7 +78,11 @@ pub struct UseCases {
     pub workbench: Arc<Workbench>,
     pub pins: Arc<Pins>,
     pub audit: Arc<Audit>,
-    pub run_tools: Arc<RunTools>,
+    pub gateway: Arc<Gateway>,
+    pub proxy_passes: Arc<ProxyPasses>,
+    pub connect: Arc<Connect>,
+    pub read_runs: Arc<ReadRuns>,
+    pub write_runs: Arc<WriteRuns>,
     pub worker: Arc<Worker>,
 }
 
@@ -94,26 +101,21 @@ impl UseCases {
             grants,
             config,
             runs,
-            audit_log: _,
             connections,
-            keyed_calls,
-            pins,
             upkeep,
             web,
-            browsers,
             background,
-            engine,
             runner,
             limiter,
             signer,
             vault,
             passwords,
             providers,
-            upstreams,
             environment,
             entropy,
             clock,
-        } = ports;
+            ..
+        } = ports.clone();
         let settings = Arc::new(LiveSettings::new(config.clone(), clock.clone()));
         let catalog = Arc::new(LiveCatalog::new(config.clone(), vault.clone(), clock.clone()));
         let keys = Arc::new(SigningKeys::new(
@@ -130,20 +132,15 @@ impl UseCases {
         let self_service =
             shared!(SelfService { accounts, grants, last_use, audit, entropy, clock });
         let clients = shared!(Clients { grants, web, limiter, clock });
-        let read_runs = shared!(ReadRuns { base, runs, catalog, authenticate, clock });
-        let write_runs = shared!(WriteRuns {
-            runs,
-            engine,
-            read_runs,
-            catalog,
-            settings,
-            authenticate,
-            limiter,
-            audit,
-            entropy,
-            clock
-        });
-        let run_tools = shared!(RunTools { read_runs, write_runs });
+        let read_runs =
+            Arc::new(ReadRuns::new(&ports, base.clone(), catalog.clone(), authenticate.clone()));
+        let write_runs = Arc::new(WriteRuns::new(
+            &ports,
+            read_runs.clone(),
+            catalog.clone(),
+            settings.clone(),
+            audit.clone(),
+        ));
         let targets = Arc::new(Targets::new(catalog.clone(), environment.clone()));
         let registry = shared!(Registry { connections, web, vault });
         let upstream_credentials = shared!(UpstreamCredentials {
@@ -168,39 +165,28 @@ impl UseCases {
             entropy,
             clock
         });
-        let pins = Arc::new(Pins::new(pins, catalog.clone(), audit.clone()));
+        let pins = Arc::new(Pins::new(&ports, catalog.clone(), audit.clone()));
+        let proxy_passes = Arc::new(ProxyPasses::new(&ports, base.clone(), authenticate.clone()));
+        let built_in = BuiltInSources {
+            runs: Arc::new(RunSource::new(read_runs.clone(), write_runs.clone())),
+            proxy_passes: proxy_passes.clone(),
+        };
         let directory = Arc::new(Directory::new(
+            &ports,
             targets.clone(),
-            upstreams.clone(),
+            settings.clone(),
             upstream_credentials.clone(),
             pins.clone(),
+            built_in,
         ));
-        let limits = Arc::new(CallLimits::new(settings.clone(), limiter.clone()));
-        let idempotency = shared!(Idempotency { keyed_calls, vault, entropy, clock });
-        let execute = shared!(Execute {
-            directory,
-            upstreams,
-            browsers,
-            upstream_credentials,
-            idempotency,
-            limits,
-            run_tools,
-            authenticate,
-            audit,
-            background
-        });
-        let proxy = shared!(Proxy {
-            base,
-            targets,
-            upstream_credentials,
-            limits,
-            authenticate,
-            audit,
-            web,
-            background,
-            vault,
-            clock
-        });
+        let gateway = Arc::new(Gateway::new(
+            &ports,
+            directory.clone(),
+            authenticate.clone(),
+            settings.clone(),
+            upstream_credentials.clone(),
+            audit.clone(),
+        ));
         Self {
             gate: shared!(Gate { settings, limiter }),
             accounts: shared!(Accounts {
@@ -240,7 +226,11 @@ impl UseCases {
             register: shared!(Register { grants, limiter, entropy, clock }),
             authorize: shared!(Authorize { base, clients, grants, audit, entropy, clock }),
             tokens: shared!(Tokens { base, grants, keys, entropy, clock }),
-            workbench: shared!(Workbench { directory, execute, connect, proxy }),
+            workbench: Arc::new(Workbench::new(
+                gateway.clone(),
+                directory.clone(),
+                connect.clone(),
+            )),
             pins,
             worker: shared!(Worker {
                 base,
@@ -253,7 +243,11 @@ impl UseCases {
                 clock
             }),
             audit,
-            run_tools,
+            gateway,
+            proxy_passes,
+            connect,
+            read_runs,
+            write_runs,
             settings,
             catalog,
             keys,

@@ -109,10 +109,6 @@ impl AuditEntry {
         self.status = status.http;
         self.code = Some(status.code.into());
     }
-
-    pub fn refuse(&mut self, (status, code): (u16, &'static str)) {
-        self.fail(ErrorStatus::new(status, code));
-    }
 }
 
 /// Which entries a store lists, newest first.

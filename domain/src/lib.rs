@@ -7,6 +7,7 @@ pub mod access;
 pub mod address;
 pub mod audit;
 pub mod audit_export;
+pub mod calls;
 pub mod catalog;
 pub mod connections;
 pub mod id;

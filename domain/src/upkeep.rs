@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use crate::{Timestamp, settings::Settings, tools::idempotency};
+use crate::{Timestamp, calls::idempotency, settings::Settings};
 
 const EXPIRED_CODE_DAYS: u32 = 1;
 const EXPIRED_API_KEY_DAYS: u32 = 30;

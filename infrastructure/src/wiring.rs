@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use postern_application::{
     Ports, UseCases,
     ports::{Entropy, IdentityProvider, RateLimiter},
+    sources::{BrowserFactory, UpstreamFactory},
 };
 use postern_browser::{Chromium, GatewayAddress};
 use postern_database::{Database, Location};
@@ -42,6 +43,7 @@ pub async fn open(
     let (runtime, http) =
         (tokio::runtime::Handle::current(), Arc::new(Http::new(Arc::new(TraceContext))?));
     let own = GatewayAddress { listening, public: base.url().clone() };
+    let chromium = Chromium::new(var("POSTERN_CHROMIUM"), config.data_dir.join("browser"), own);
     let (engine, lasting) = (Engine::new(config)?, TaskTracker::new());
     let entropy: Arc<dyn Entropy> = Arc::new(System);
     let limiter: Arc<dyn RateLimiter> = match &config.redis {
@@ -65,11 +67,6 @@ pub async fn open(
         upkeep: database.clone(),
         audit_log: database,
         web: http.clone(),
-        browsers: Arc::new(Chromium::new(
-            var("POSTERN_CHROMIUM"),
-            config.data_dir.join("browser"),
-            own,
-        )),
         background: Arc::new(Lasting { tasks: lasting.clone(), runtime: runtime.clone() }),
         engine: engine.port(),
         runner: Arc::new(Runner::new(config.data_dir.clone())),
@@ -82,7 +79,10 @@ pub async fn open(
         )),
         passwords: Arc::new(Argon2Passwords::new(entropy.clone())),
         providers: config.providers.iter().cloned().map(provider).collect::<Result<_>>()?,
-        upstreams: Arc::new(Connections::new(runtime, http)),
+        sources: vec![
+            Arc::new(UpstreamFactory(Arc::new(Connections::new(runtime, http)))),
+            Arc::new(BrowserFactory(Arc::new(chromium))),
+        ],
         environment: Arc::new(System),
         entropy,
         clock: Arc::new(System),

@@ -1,10 +1,13 @@
 //! Calls of an integration's tools, where the upstream hangs or fails, or a store does.
 
 use futures::future::join_all;
-use postern_application::ports::UpstreamError;
-use postern_domain::access::{Admin, UserChange};
+use postern_domain::{
+    access::{Access, Admin, UserChange},
+    calls::UpstreamError,
+};
 use postern_tests::{
     fakes::Behaviour,
+    sample,
     world::{ADA, World},
 };
 use serde_json::{Value, json};
@@ -140,4 +143,62 @@ async fn a_write_is_answered_although_its_audit_row_cannot_be_stored() {
     world.store.set_audit_down(false);
     world.execute(&caller, save()).await;
     assert_eq!(world.audit_rows("notes_save").await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_keyed_launch_is_not_replayed_to_a_caller_who_may_no_longer_write() {
+    let world = World::new().await;
+    world.apply(sample::run_catalog()).await;
+    let caller = world.caller(ADA).await;
+    let repository = world.cases.catalog.get().await.unwrap().repositories[0].id();
+    let launch = json!({
+        "tool": "runs_submit_work_request",
+        "args": {"repoId": repository, "externalTicketId": "T-1", "description": "Fix it."},
+        "idempotencyKey": "once",
+    });
+    assert_eq!(world.execute(&caller, launch.clone()).await["result"]["status"], "started");
+
+    world.set("mcp.writeToolsEnabled", "false").await;
+    assert_error(&world.execute(&caller, launch).await, "MCP_WRITE_DISABLED");
+}
+
+#[tokio::test]
+async fn a_reader_leaves_no_more_audit_rows_than_a_writer_could_and_locks_no_writer_out() {
+    let world = world().await;
+    let reader = world.key_holder(ADA, Access::Read).await;
+    let writer = world.key_holder(ADA, Access::Write).await;
+    world.set("integrations.writeCallsPerMinute", "5").await;
+    for _ in 0..50 {
+        assert_eq!(world.execute(&reader, save()).await["error"], "INSUFFICIENT_SCOPE");
+    }
+    assert_eq!(world.audit_rows("notes_save").await.len(), 5);
+    assert_eq!(world.execute(&writer, save()).await, json!({"result": {"call": 1}}));
+}
+
+#[tokio::test]
+async fn a_writer_over_the_limit_cannot_flood_the_audit_log_either() {
+    let world = world().await;
+    let caller = world.caller(ADA).await;
+    world.set("integrations.writeCallsPerMinute", "5").await;
+    for _ in 0..150 {
+        world.execute(&caller, save()).await;
+    }
+    assert_eq!(world.audit_rows("notes_save").await.len(), 5 + 100);
+}
+
+#[tokio::test]
+async fn each_name_that_a_search_gives_leads_to_the_tool_that_it_stands_for() {
+    let world = World::new().await;
+    let integration = |name| json!({"name": name, "url": "https://notes.example.test"});
+    world.apply(json!({"integration": [integration("a"), integration("a_b")]})).await;
+    let caller = world.caller(ADA).await;
+
+    let found = world.meta_tool(&caller, "search_tools", json!({"query": "save"})).await;
+    for tool in found["tools"].as_array().unwrap() {
+        world.execute(&caller, json!({"tool": tool["name"]})).await;
+    }
+    let mut reached =
+        Vec::from_iter(world.outside.received().into_iter().map(|call| call.operation));
+    reached.sort();
+    assert_eq!(reached, ["a/b_save", "a/save", "a_b/b_save", "a_b/save"]);
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use postern_application::{connections::Next, ports::UpstreamError};
-use postern_domain::{access::Caller, secret::Secret, web::WebReply};
+use postern_application::connections::Next;
+use postern_domain::{access::Caller, calls::UpstreamError, secret::Secret, web::WebReply};
 use postern_tests::{
     fakes::MockInternet,
     world::{ADA, World},
@@ -58,7 +58,7 @@ impl Due {
 
 async fn connect(world: &World) {
     let person = world.person(ADA).await;
-    let connect = &world.cases.workbench.connect;
+    let connect = &world.cases.connect;
     let (attempt, _) = connect.begin(person.user(), "notes").await.unwrap().unwrap();
     let Next::Authorize(url) = connect.open(&person, attempt).await.unwrap().unwrap() else {
         panic!("it asks for a key");

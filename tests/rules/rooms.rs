@@ -33,7 +33,8 @@ fn may_import(room: &str, name: &str, other: Option<&str>) -> bool {
         ("tests" | "infrastructure", _) => true,
         ("domain", None) => PURE.contains(&name),
         ("application", None) => {
-            PURE.contains(&name) || ["async-trait", "futures", "tracing"].contains(&name)
+            PURE.contains(&name)
+                || ["async-trait", "futures", "quick_cache", "tracing"].contains(&name)
         }
         ("application", Some("domain")) | ("adapters/database", Some("migrations")) => true,
         ("migrations", None) => name == "sea-orm-migration",

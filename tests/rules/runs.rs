@@ -3,15 +3,13 @@
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use postern_application::{
-    ports::{Clock, Job, StepRunner},
-    runs::Listener,
-};
+use postern_application::ports::{Clock, Job, Progress, StepRunner};
 use postern_domain::{
     access::{Actor, Admin, UserChange},
     audit::AuditFilter,
+    calls::CallError,
     id::RunId,
-    runs::{Event, Refusal, Report, RunApi, run_tool},
+    runs::{Event, Refusal, Report},
 };
 use postern_tests::{
     fakes::MockRunner,
@@ -41,16 +39,12 @@ impl Launched {
         &self,
         tool: &str,
         arguments: Value,
-        listener: Option<&dyn Listener>,
-    ) -> Result<Value, Refusal> {
-        let (spec, arguments) =
-            (run_tool(RunApi::Mcp, tool).unwrap(), serde_json::from_value(arguments).unwrap());
-        let verdict =
-            self.world.cases.run_tools.call(&self.actor, spec, arguments, listener).await.unwrap();
-        verdict.map(|output| output.value().clone())
+        progress: Option<&dyn Progress>,
+    ) -> Result<Value, CallError> {
+        self.world.run_tool(&self.actor, tool, arguments, progress).await
     }
 
-    async fn submit(&self, key: &str) -> Result<Value, Refusal> {
+    async fn submit(&self, key: &str) -> Result<Value, CallError> {
         let repository = self.world.cases.catalog.get().await.unwrap().repositories[0].id();
         let arguments = json!({"repoId": repository, "externalTicketId": key, "description": "Fix it.", "idempotencyKey": key});
         self.call("submit_work_request", arguments, None).await
@@ -65,8 +59,8 @@ impl Launched {
 struct Heard(Mutex<Vec<(u32, String)>>);
 
 #[async_trait]
-impl Listener for Heard {
-    async fn progress(&self, polls: u32, message: String) {
+impl Progress for Heard {
+    async fn report(&self, polls: u32, message: String) {
         self.0.lock().unwrap().push((polls, message));
     }
 }
@@ -113,7 +107,7 @@ async fn a_wait_and_a_write_end_with_the_grant() {
     for tool in ["wait_for_run", "cancel_run"] {
         assert_eq!(
             launched.call(tool, json!({"runId": launched.run}), None).await,
-            Err(Refusal::Withdrawn)
+            Err(CallError::Withdrawn)
         );
     }
 }
@@ -155,7 +149,7 @@ async fn a_run_whose_workers_keep_dying_fails_and_frees_its_slot() {
             .unwrap();
         launched.world.clock.advance(15);
     }
-    assert_eq!(launched.submit("key-0002").await, Err(Refusal::Cap));
+    assert_eq!(launched.submit("key-0002").await, Err(Refusal::Cap.into()));
     launched.world.cases.worker.visit(launched.run).await.unwrap();
     assert_eq!(launched.view().await["failure"], json!({"type": "WORKER_LOST"}));
     assert_eq!(launched.submit("key-0002").await.unwrap()["status"], "started");
@@ -169,9 +163,9 @@ async fn refused_writes_count_towards_the_burst_limit_and_are_audited() {
     assert!(
         launched.call("cancel_run", json!({"runId": sample::id::<RunId>()}), None).await.is_err()
     );
-    assert!(matches!(launched.submit("key-0001").await, Err(Refusal::Burst(_))));
+    assert!(matches!(launched.submit("key-0001").await, Err(CallError::RunRateLimited(_))));
     launched.world.set("mcp.writeToolsEnabled", "false").await;
-    assert_eq!(launched.submit("key-0001").await, Err(Refusal::WritesOff));
+    assert_eq!(launched.submit("key-0001").await, Err(CallError::WritesOff));
 
     let entries = launched
         .world

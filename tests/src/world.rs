@@ -6,12 +6,15 @@ use postern_application::{
     Ports, UseCases, Verdict,
     authenticate::Credentials,
     oauth::TokenReply,
-    ports::{AuditLog, Entropy},
+    ports::{AuditLog, Entropy, Progress},
+    sources::{BrowserFactory, UpstreamFactory},
 };
 use postern_domain::{
-    access::{Admin, Caller, Denial, Endpoint, Person, Role},
+    access::{Access, Actor, Admin, Caller, Denial, Endpoint, KeyRequest, Person, Role},
     audit::{AuditEntry, AuditFilter},
+    calls::{Call, CallError},
     oauth::OAuthError,
+    runs::{RunApi, run_tool},
     secret::{Digest, Secret},
     settings::Settings,
     tools::meta::MetaCall,
@@ -28,7 +31,7 @@ use crate::{
 pub const ADA: &str = "ada@example.test";
 
 pub struct World {
-    pub cases: UseCases,
+    pub cases: Arc<UseCases>,
     pub store: Arc<MemoryStore>,
     pub clock: Arc<FakeClock>,
     pub outside: Arc<FakeOutside>,
@@ -40,8 +43,12 @@ impl World {
         Self::with(|_| {}).await
     }
 
-    /// MCP and writes are on, and one client is registered.
     pub async fn with(change: impl FnOnce(&mut Ports)) -> Self {
+        Self::with_outside(|ports, _| change(ports)).await
+    }
+
+    /// MCP and writes are on, and one client is registered.
+    pub async fn with_outside(change: impl FnOnce(&mut Ports, &Arc<FakeOutside>)) -> Self {
         let store = Arc::<MemoryStore>::default();
         let clock = Arc::<FakeClock>::default();
         let outside = Arc::<FakeOutside>::default();
@@ -57,7 +64,6 @@ impl World {
             pins: store.clone(),
             upkeep: store.clone(),
             web: outside.clone(),
-            browsers: outside.clone(),
             background: Arc::new(FakeSystem),
             engine: Arc::new(FakeSystem),
             runner: Arc::new(MockRunner::new()),
@@ -66,13 +72,16 @@ impl World {
             vault: Arc::new(SecretVault::new(&Secret::new("a secret"), None, entropy.clone())),
             passwords: Arc::new(FakeSystem),
             providers: vec![],
-            upstreams: outside.clone(),
+            sources: vec![
+                Arc::new(UpstreamFactory(outside.clone())),
+                Arc::new(BrowserFactory(outside.clone())),
+            ],
             environment: Arc::new(FakeSystem),
             entropy: entropy.clone(),
             clock: clock.clone(),
         };
-        change(&mut ports);
-        let cases = UseCases::new(ports, base(), vec![]);
+        change(&mut ports, &outside);
+        let cases = Arc::new(UseCases::new(ports, base(), vec![]));
         cases.keys.prepare().await.unwrap();
         let registration =
             serde_json::from_value(json!({"redirect_uris": [REDIRECT_URI]})).unwrap();
@@ -120,6 +129,15 @@ impl World {
 
     /// Consents to write, and returns the code.
     pub async fn code(&self, email: &str, endpoint: Endpoint) -> String {
+        self.consent(email, endpoint, Access::Write).await
+    }
+
+    pub async fn access_token(&self, email: &str, endpoint: Endpoint, access: Access) -> String {
+        let code = self.consent(email, endpoint, access).await;
+        self.exchange(&code, endpoint).await.unwrap().unwrap().access_token
+    }
+
+    async fn consent(&self, email: &str, endpoint: Endpoint, access: Access) -> String {
         let query = params(&[
             ("client_id", &self.client),
             ("response_type", "code"),
@@ -137,7 +155,9 @@ impl World {
             .unwrap();
         let (person, settings) =
             (self.person(email).await, self.cases.settings.get().await.unwrap());
-        let back = self.cases.authorize.allow(&request, &person, true, &settings).await.unwrap();
+        let may_write = access == Access::Write;
+        let back =
+            self.cases.authorize.allow(&request, &person, may_write, &settings).await.unwrap();
         url::Url::parse(&back)
             .unwrap()
             .query_pairs()
@@ -185,17 +205,46 @@ impl World {
         self.present(&token, Endpoint::Workbench).await.unwrap().unwrap()
     }
 
+    /// Makes an API key for this user, who is added if need be.
+    pub async fn api_key(&self, email: &str, access: Access) -> Secret {
+        let person = self.person(email).await;
+        let request = KeyRequest { name: "CI".into(), access, days: None };
+        self.cases.self_service.create_key(&person, &request).await.unwrap().unwrap()
+    }
+
+    /// An agent that calls with an API key of this user's.
+    pub async fn key_holder(&self, email: &str, access: Access) -> Caller {
+        let given = Credentials { api_key: Some(self.api_key(email, access).await), bearer: None };
+        self.cases.authenticate.on_endpoint(Endpoint::Workbench, &given).await.unwrap().unwrap()
+    }
+
     /// Calls a meta-tool, and returns its result.
     pub async fn meta_tool(&self, caller: &Caller, name: &str, arguments: Value) -> Value {
         let call = MetaCall::parse(name, serde_json::from_value(arguments).unwrap()).unwrap();
         let reply = self.cases.workbench.call(caller, call).await.unwrap();
-        serde_json::from_str(&reply.text.unwrap()).unwrap()
+        serde_json::from_str(reply.text().unwrap()).unwrap()
     }
 
     /// Sends one execution through `execute_tools`, and returns its entry.
     pub async fn execute(&self, caller: &Caller, execution: Value) -> Value {
         let arguments = json!({"executions": [execution]});
         self.meta_tool(caller, "execute_tools", arguments).await["results"][0].take()
+    }
+
+    /// Calls a run tool by its own name, as the runs endpoint and REST do.
+    pub async fn run_tool(
+        &self,
+        actor: &Actor,
+        name: &str,
+        arguments: Value,
+        progress: Option<&dyn Progress>,
+    ) -> Result<Value, CallError> {
+        let api = if actor.is_agent() { RunApi::Mcp } else { RunApi::Rest };
+        let spec = run_tool(api, name).unwrap();
+        let call =
+            Call::of_run_tool(actor.clone(), spec, serde_json::from_value(arguments).unwrap());
+        let output = self.cases.gateway.call(call, progress).await?;
+        Ok(output.into_tool_output()?.value())
     }
 
     /// The audit rows of one action, oldest first.

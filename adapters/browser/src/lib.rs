@@ -18,8 +18,10 @@ use std::{
 use async_trait::async_trait;
 pub use guard::GatewayAddress;
 pub use launch::find_chromium;
-use postern_application::ports::{Browsers, UpstreamError};
-use postern_domain::{catalog::BrowserLimits, id::UserId, tools::browser::BrowserCall};
+use postern_application::ports::Browsers;
+use postern_domain::{
+    calls::UpstreamError, catalog::BrowserLimits, id::UserId, tools::browser::BrowserCall,
+};
 use session::{Answer, Request};
 use tokio::sync::{mpsc, oneshot};
 

@@ -5,8 +5,8 @@ use std::{
     time::Duration,
 };
 
-use postern_application::ports::UpstreamError;
 use postern_domain::{
+    calls::UpstreamError,
     catalog::BrowserLimits,
     tools::{UpstreamReply, browser::BrowserCall},
 };

@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use postern_application::{Result, ports::KeyedCallStore};
 use postern_domain::{
+    calls::idempotency::{ClaimOutcome, KeyedCall},
     secret::Digest,
-    tools::idempotency::{ClaimOutcome, KeyedCall},
 };
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, Condition, ConnectionTrait, EntityTrait, IntoActiveModel,

@@ -3,6 +3,8 @@
 use actix_web::{HttpResponse, HttpResponseBuilder, ResponseError, http::StatusCode};
 use postern_application::Fault;
 use postern_domain::{
+    audit::ErrorStatus,
+    calls::CallError,
     limits::Throttled,
     oauth::{ErrorCode, OAuthError},
     runs::Refusal,
@@ -22,6 +24,13 @@ impl ApiError {
         Self { status, code, message: message.to_string(), retry_after: None }
     }
 
+    fn server_error() -> Self {
+        let message =
+            "Postern could not complete this. Your credential is not at fault: try again shortly.";
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "server_error", message)
+    }
+
+    /// The status and headers of the response.
     pub fn head(&self) -> HttpResponseBuilder {
         let mut response = HttpResponse::build(self.status);
         if let Some(seconds) = self.retry_after {
@@ -46,39 +55,34 @@ impl ResponseError for ApiError {
 impl From<Fault> for ApiError {
     fn from(fault: Fault) -> Self {
         tracing::error!(%fault, "a request failed");
-        let message =
-            "Postern could not complete this. Your credential is not at fault: try again shortly.";
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "server_error", message)
+        Self::server_error()
     }
 }
 
 impl From<OAuthError> for ApiError {
     fn from(error: OAuthError) -> Self {
-        let unknown = error.code == ErrorCode::InvalidClient;
-        Self::new(
-            if unknown { StatusCode::UNAUTHORIZED } else { StatusCode::BAD_REQUEST },
-            error.code.as_str(),
-            error,
-        )
+        let status = match error.code {
+            ErrorCode::InvalidClient => StatusCode::UNAUTHORIZED,
+            _ => StatusCode::BAD_REQUEST,
+        };
+        Self::new(status, error.code.as_str(), error)
+    }
+}
+
+impl From<CallError> for ApiError {
+    fn from(error: CallError) -> Self {
+        if error == CallError::Unavailable {
+            return Self::server_error();
+        }
+        let ErrorStatus { http, code } = error.status();
+        let status = StatusCode::from_u16(http).unwrap_or(StatusCode::BAD_GATEWAY);
+        Self { status, code, message: error.message(), retry_after: error.retry_after() }
     }
 }
 
 impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> Self {
-        let (status, code) = refusal.code();
-        let retry_after = if let Refusal::Burst(throttled) = refusal {
-            Some(throttled.retry_after_seconds)
-        } else {
-            None
-        };
-        Self {
-            retry_after,
-            ..Self::new(
-                StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST),
-                code,
-                refusal,
-            )
-        }
+        CallError::Run(refusal).into()
     }
 }
 

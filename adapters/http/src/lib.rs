@@ -13,6 +13,7 @@ mod oauth;
 mod observe;
 mod pages;
 mod proxy;
+mod reply;
 mod rest;
 mod unread;
 
@@ -82,11 +83,11 @@ pub fn server(
             .app_data(Data::from(cases.register.clone()))
             .app_data(Data::from(cases.authorize.clone()))
             .app_data(Data::from(cases.tokens.clone()))
-            .app_data(Data::from(cases.run_tools.clone()))
-            .app_data(Data::from(cases.run_tools.read_runs.clone()))
-            .app_data(Data::from(cases.run_tools.write_runs.clone()))
-            .app_data(Data::from(cases.workbench.connect.clone()))
-            .app_data(Data::from(cases.workbench.proxy.clone()))
+            .app_data(Data::from(cases.gateway.clone()))
+            .app_data(Data::from(cases.read_runs.clone()))
+            .app_data(Data::from(cases.write_runs.clone()))
+            .app_data(Data::from(cases.connect.clone()))
+            .app_data(Data::from(cases.proxy_passes.clone()))
             .wrap(
                 DefaultHeaders::new()
                     .add(("X-Content-Type-Options", "nosniff"))

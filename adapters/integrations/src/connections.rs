@@ -6,9 +6,10 @@ use std::{
 };
 
 use async_trait::async_trait;
-use postern_application::ports::{UpstreamCredential, UpstreamError, Upstreams, Wait};
+use postern_application::ports::{UpstreamCredential, Upstreams, Wait};
 use postern_domain::{
     JsonObject,
+    calls::UpstreamError,
     catalog::{Target, Transport},
     tools::{Listing, UpstreamReply},
 };

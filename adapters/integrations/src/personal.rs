@@ -6,8 +6,8 @@ use std::{
     time::Duration,
 };
 
-use postern_application::ports::{UpstreamCredential, UpstreamError};
-use postern_domain::{catalog::Target, id::UserId};
+use postern_application::ports::UpstreamCredential;
+use postern_domain::{calls::UpstreamError, catalog::Target, id::UserId};
 use tokio::{runtime::Handle, time::Instant};
 
 use crate::supervisor::{LastListing, Upstream};

@@ -7,9 +7,10 @@ use std::{
     time::Duration,
 };
 
-use postern_application::ports::{UpstreamError, Wait};
+use postern_application::ports::Wait;
 use postern_domain::{
     JsonObject,
+    calls::UpstreamError,
     catalog::Target,
     secret::Digest,
     tools::{Listing, UpstreamReply},

@@ -5,10 +5,11 @@ use std::{cell::Cell, net::SocketAddr, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use postern_application::{
     Fault,
-    ports::{Traces, UpstreamError, Web},
+    ports::{Traces, Web},
 };
 use postern_domain::{
     address::{self, Allowance},
+    calls::UpstreamError,
     limits::UPSTREAM_REPLY_BYTES,
     oauth::DOCUMENT_BYTES,
     web::{WebReply, WebRequest},

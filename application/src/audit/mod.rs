@@ -45,10 +45,6 @@ impl Audit {
         self.clock.now()
     }
 
-    pub(crate) fn begin(&self, actor: Option<&Actor>, action: &str) -> AuditEntry {
-        AuditEntry::new(actor, action, self.now())
-    }
-
     /// The entry for something that a person did, or that was done at the command line.
     pub(crate) fn entry(&self, by: Option<&Person>, action: &str) -> AuditEntry {
         let actor = by.cloned().map(Actor::Person);
@@ -80,6 +76,11 @@ impl Audit {
     /// would retry what has already happened.
     pub(crate) async fn record(&self, entry: AuditEntry) -> Option<i64> {
         self.writer.write(None, entry).await
+    }
+
+    /// Replaces the row that [`Self::record`] stored under `number`.
+    pub(crate) async fn complete(&self, number: i64, entry: AuditEntry) {
+        self.writer.write(Some(number), entry).await;
     }
 
     pub async fn entries(

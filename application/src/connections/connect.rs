@@ -22,7 +22,7 @@ use crate::{
     authenticate::Authenticate,
     fault::granted,
     ports::{Clock, ConnectionStore, Entropy, RateLimiter, Vault},
-    tools::Targets,
+    targets::Targets,
 };
 
 /// What the holder of a link does next.

@@ -3,11 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use postern_domain::{
+    calls::CallError,
     catalog::{Personal, Target},
     connections::{Connection, Credential, REFRESH_LEASE, TokenRefusal},
     id::UserId,
     secret::Secret,
-    tools::Failure,
     web::WebRequest,
 };
 use url::Url;
@@ -15,10 +15,8 @@ use url::Url;
 use super::Registry;
 use crate::{
     Verdict,
-    ports::{
-        Background, Clock, ConnectionStore, Entropy, UpstreamCredential, UpstreamError, Vault,
-    },
-    tools::{Targets, not_run},
+    ports::{Background, Clock, ConnectionStore, Entropy, UpstreamCredential, Vault},
+    targets::Targets,
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -34,31 +32,29 @@ pub struct UpstreamCredentials {
 }
 
 impl UpstreamCredentials {
-    /// Does `work` with the user's account, if the integration takes one. A token that is refused
-    /// is refreshed and tried once more.
+    /// Does `work` with the user's account. A token that is refused is refreshed, and tried once more.
     pub(crate) async fn with<T, F>(
         self: &Arc<Self>,
         user: UserId,
         target: &Arc<Target>,
         work: impl Fn(Option<UpstreamCredential>) -> F,
-    ) -> Result<T, Failure>
+    ) -> Result<T, CallError>
     where
-        F: Future<Output = Result<T, UpstreamError>>,
+        F: Future<Output = Result<T, CallError>>,
     {
-        if target.personal.is_none() {
-            return work(None).await.map_err(|error| error.at(target));
-        }
-        let acting = |credential: &Credential| {
+        let present = |credential: &Credential| {
             credential.header(target).map(|header| UpstreamCredential { user, header })
         };
         let first = self.fresh(user, target, None).await?;
-        match work(acting(&first)).await {
-            Err(UpstreamError::Unauthorized) => {
-                work(acting(&self.fresh(user, target, Some(first.token)).await?)).await
-            }
-            other => other,
+        let outcome = work(present(&first)).await;
+        if !outcome.as_ref().is_err_and(CallError::is_unauthorized) {
+            return outcome;
         }
-        .map_err(|error| error.at(target))
+        let second = self.fresh(user, target, Some(first.token)).await?;
+        match work(present(&second)).await {
+            Err(error) if error.is_unauthorized() => Err(not_connected(target)),
+            outcome => outcome,
+        }
     }
 
     /// The user's own token at the forge that holds `repository`, if they have connected it.
@@ -66,9 +62,9 @@ impl UpstreamCredentials {
         self: &Arc<Self>,
         user: UserId,
         repository: &Url,
-    ) -> Result<Option<Secret>, Failure> {
-        let served = self.targets.get().await.map_err(not_run)?;
-        for connection in self.connections.connections(user).await.map_err(not_run)? {
+    ) -> Result<Option<Secret>, CallError> {
+        let served = self.targets.get().await?;
+        for connection in self.connections.connections(user).await? {
             if let Ok(target) = served.target(&connection.integration)
                 && self
                     .open(&connection, &target)
@@ -93,16 +89,14 @@ impl UpstreamCredentials {
         user: UserId,
         target: &Arc<Target>,
         refused: Option<Secret>,
-    ) -> Result<Credential, Failure> {
-        let (absent, was_refused) =
-            (|| Failure::NotConnected(target.name.to_string()), refused.is_some());
+    ) -> Result<Credential, CallError> {
+        let (absent, was_refused) = (|| not_connected(target), refused.is_some());
         let (mut stale, mut waited) = (refused, false);
         loop {
             let stored = self
                 .connections
                 .connection(user, target.name.as_str())
-                .await
-                .map_err(not_run)?
+                .await?
                 .ok_or_else(absent)?;
             let (credential, now) =
                 (self.open(&stored, target).ok_or_else(absent)?, self.clock.now());
@@ -117,15 +111,11 @@ impl UpstreamCredentials {
                 Some(until) if now < until => waited = true,
                 // A service may answer a refresh with the same token.
                 None if waited && !credential.is_due(now) => return Ok(credential),
-                None if waited => return Err(unrefreshed(target, "it has just failed to answer")),
+                None if waited => return Err(unrefreshed(target, None)),
                 _ => {
                     let refresh = self.clone().refresh(stored, credential, request, target.clone());
-                    if let Some(renewed) = self
-                        .background
-                        .finish(refresh)
-                        .await
-                        .and_then(|done| done)
-                        .map_err(not_run)??
+                    if let Some(renewed) =
+                        self.background.finish(refresh).await.and_then(|done| done)??
                     {
                         return Ok(renewed);
                     }
@@ -143,7 +133,7 @@ impl UpstreamCredentials {
         credential: Credential,
         request: WebRequest,
         target: Arc<Target>,
-    ) -> Verdict<Option<Credential>, Failure> {
+    ) -> Verdict<Option<Credential>, CallError> {
         let claimed = Connection {
             revision: self.entropy.id(),
             claimed_until: Some(self.clock.now() + REFRESH_LEASE),
@@ -170,18 +160,15 @@ impl UpstreamCredentials {
         let ended = forgotten || renewed == Err(TokenRefusal::Ended);
         self.connections.replace(&claimed, Some(&next).filter(|_| !ended)).await?;
         Ok(renewed.map(Some).map_err(|why| {
-            if ended {
-                Failure::NotConnected(next.integration)
-            } else {
-                unrefreshed(&target, &why.to_string())
-            }
+            if ended { not_connected(&target) } else { unrefreshed(&target, Some(why)) }
         }))
     }
 }
 
-fn unrefreshed(target: &Target, why: &str) -> Failure {
-    Failure::Message(format!(
-        "The connection to {} could not be refreshed: {why}. The call was not made; try again.",
-        target.name
-    ))
+fn not_connected(target: &Target) -> CallError {
+    CallError::NotConnected { integration: target.name.clone() }
+}
+
+fn unrefreshed(target: &Target, refusal: Option<TokenRefusal>) -> CallError {
+    CallError::RefreshFailed { integration: target.name.clone(), refusal }
 }

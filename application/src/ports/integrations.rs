@@ -4,12 +4,10 @@ use std::collections::HashSet;
 
 use async_trait::async_trait;
 use postern_domain::{
+    calls::idempotency::{ClaimOutcome, KeyedCall},
     connections::{Attempt, Connection},
     id::{AttemptId, UserId},
-    tools::{
-        Held, Listing,
-        idempotency::{ClaimOutcome, KeyedCall},
-    },
+    tools::{Held, Listing},
 };
 
 use crate::Result;

@@ -6,39 +6,14 @@ use async_trait::async_trait;
 use postern_domain::{
     JsonObject,
     address::Allowance,
+    calls::UpstreamError,
     catalog::{BrowserLimits, Target},
     id::UserId,
     secret::Secret,
-    tools::{Failure, Listing, UpstreamReply, browser::BrowserCall},
+    tools::{Listing, UpstreamReply, browser::BrowserCall},
     web::{WebReply, WebRequest},
 };
 use url::Url;
-/// Its text may reach a model, so it holds no secret.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum UpstreamError {
-    #[error("is unavailable: {0}. Postern reconnects by itself, so try again shortly")]
-    Unavailable(String),
-    /// The call was not made.
-    #[error("refused the credential that Postern has for it")]
-    Unauthorized,
-    #[error("did not answer within {0} seconds. The call may still have taken effect")]
-    TimedOut(u64),
-    #[error("became unavailable during the call: {0}. The call may still have taken effect")]
-    Interrupted(String),
-}
-
-impl UpstreamError {
-    pub(crate) fn at(self, target: &Target) -> Failure {
-        let words = format!("{} {self}.", target.name);
-        match self {
-            Self::Unauthorized if target.personal.is_some() => {
-                Failure::NotConnected(target.name.to_string())
-            }
-            Self::Unauthorized | Self::Unavailable(_) => Failure::Message(words),
-            Self::TimedOut(_) | Self::Interrupted(_) => Failure::Interrupted(words),
-        }
-    }
-}
 
 /// A user, and the header of their own account at an integration.
 #[derive(Clone, Debug, PartialEq, Eq)]

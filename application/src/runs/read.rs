@@ -2,118 +2,148 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use postern_domain::{
     access::{Actor, Person, PublicUrl, User},
+    calls::CallError,
+    catalog::Catalog,
     id::RunId,
     runs::{Query, Refusal, Run, RunFilter, RunPage, RunQuery, RunTarget, Watch, view},
     tools::ToolOutput,
 };
 
 use crate::{
-    Result, Verdict,
+    Ports, Result, Verdict,
     authenticate::Authenticate,
     catalog::LiveCatalog,
     fault::granted,
-    ports::{Artifacts, Clock, RunStore},
+    ports::{Artifacts, Clock, Progress, RunStore},
 };
 
-/// Whoever asked to hear of each poll.
-#[async_trait]
-pub trait Listener: Send + Sync {
-    async fn progress(&self, polls: u32, message: String);
+pub struct ReadRuns {
+    base: PublicUrl,
+    runs: Arc<dyn RunStore>,
+    catalog: Arc<LiveCatalog>,
+    authenticate: Arc<Authenticate>,
+    clock: Arc<dyn Clock>,
 }
 
-pub struct ReadRuns {
-    pub base: PublicUrl,
-    pub runs: Arc<dyn RunStore>,
-    pub catalog: Arc<LiveCatalog>,
-    pub authenticate: Arc<Authenticate>,
-    pub clock: Arc<dyn Clock>,
+/// A run with its logs and its diff, which are for people only.
+pub struct RunDetails {
+    pub run: Run,
+    pub artifacts: Artifacts,
 }
 
 impl ReadRuns {
-    pub(super) async fn answer(
+    pub(crate) fn new(
+        ports: &Ports,
+        base: PublicUrl,
+        catalog: Arc<LiveCatalog>,
+        authenticate: Arc<Authenticate>,
+    ) -> Self {
+        Self { base, runs: ports.runs.clone(), catalog, authenticate, clock: ports.clock.clone() }
+    }
+
+    /// The result of one of the eight read tools.
+    pub(crate) async fn answer(
         &self,
         actor: &Actor,
         query: Query,
-        listener: Option<&dyn Listener>,
-    ) -> Verdict<ToolOutput, Refusal> {
-        let (user, catalog) = (actor.user(), self.catalog.get().await?);
-        Ok(Ok(match query {
+        progress: Option<&dyn Progress>,
+    ) -> Result<ToolOutput, CallError> {
+        let user = actor.user();
+        let catalog = self.catalog.get().await?;
+        let output = match query {
             Query::ListTemplates {} => view::templates(&catalog, user).into(),
-            Query::ListAgents { repo_id } => granted!(view::agents(&catalog, user, repo_id)).into(),
+            Query::ListAgents { repo_id } => view::agents(&catalog, user, repo_id)?.into(),
             Query::ListRepositories(paging) => view::repositories(&catalog, user, paging).into(),
             Query::ListWorkRequests(query) => {
-                view::work_requests(self.list(user, &query).await?, user, query.paging).into()
+                let page = self.list(user, &query).await?;
+                view::work_requests(page, user, query.paging).into()
             }
             Query::ListRuns(query) => {
-                view::runs(self.list(user, &query).await?, query.paging).into()
+                let page = self.list(user, &query).await?;
+                view::runs(page, query.paging).into()
             }
             Query::GetRun { run_id } => {
-                view::run(&granted!(self.find(user, RunTarget::Run(run_id)).await?), &self.base)
-                    .into()
+                let run = self.find(user, RunTarget::Run(run_id)).await??;
+                view::run(&run, &self.base).into()
             }
             Query::ListPendingHumanSteps { run_id: None } => {
-                view::human_steps(&self.waiting(user).await?, &self.base).into()
+                let waiting = self.waiting(user).await?;
+                view::human_steps(&waiting, &self.base).into()
             }
-            Query::ListPendingHumanSteps { run_id: Some(id) } => view::human_steps(
-                self.find(user, RunTarget::Run(id)).await?.ok().as_slice(),
-                &self.base,
-            )
-            .into(),
+            Query::ListPendingHumanSteps { run_id: Some(id) } => {
+                let run = self.find(user, RunTarget::Run(id)).await?.ok();
+                view::human_steps(run.as_slice(), &self.base).into()
+            }
             Query::WaitForRun { target, timeout_seconds } => {
-                let watch = Watch::begin(timeout_seconds, listener.is_some(), self.clock.now());
-                granted!(self.wait(actor.clone(), target, watch, listener).await?).into()
+                let watch = Watch::begin(timeout_seconds, progress.is_some(), self.clock.now());
+                self.wait(actor.clone(), target, watch, progress).await?.into()
             }
-        }))
+        };
+        Ok(output)
+    }
+
+    /// The catalog, from which the pages offer repositories and templates.
+    pub async fn catalog(&self) -> Result<Arc<Catalog>> {
+        self.catalog.get().await
     }
 
     pub async fn list(&self, user: &User, query: &RunQuery) -> Result<RunPage> {
-        let (status, request, ticket) = (query.status, query.work_request_id, query.ticket.clone());
-        let filter =
-            RunFilter { status, request, ticket, ..self.catalog.get().await?.runs_of(user) };
+        let catalog = self.catalog.get().await?;
+        let filter = RunFilter {
+            status: query.status,
+            request: query.work_request_id,
+            ticket: query.ticket.clone(),
+            ..catalog.runs_of(user)
+        };
         self.runs.list(&filter, query.paging).await
     }
 
+    /// The runs that wait for a person.
     pub async fn waiting(&self, user: &User) -> Result<Vec<Run>> {
-        self.runs.waiting(&self.catalog.get().await?.runs_of(user), view::MAX_HUMAN_STEPS).await
+        let catalog = self.catalog.get().await?;
+        self.runs.waiting(&catalog.runs_of(user), view::MAX_HUMAN_STEPS).await
     }
 
-    /// Logs and the diff are for people only.
-    pub async fn in_full(&self, person: &Person, id: RunId) -> Verdict<(Run, Artifacts), Refusal> {
+    pub async fn in_full(&self, person: &Person, id: RunId) -> Verdict<RunDetails, Refusal> {
         let run = granted!(self.find(person.user(), RunTarget::Run(id)).await?);
-        Ok(Ok((run, self.runs.artifacts(id).await?)))
+        let artifacts = self.runs.artifacts(id).await?;
+        Ok(Ok(RunDetails { run, artifacts }))
     }
 
     pub(super) async fn find(&self, user: &User, target: RunTarget) -> Verdict<Run, Refusal> {
-        Ok(self.catalog.get().await?.visible(user, self.runs.run(target).await?))
+        let catalog = self.catalog.get().await?;
+        let run = self.runs.run(target).await?;
+        Ok(catalog.visible(user, run))
     }
 
+    /// Polls until the watch says to stop. The grant is read again before each further poll.
     async fn wait(
         &self,
         mut actor: Actor,
         target: RunTarget,
         mut watch: Watch,
-        listener: Option<&dyn Listener>,
-    ) -> Verdict<view::Waited, Refusal> {
+        progress: Option<&dyn Progress>,
+    ) -> Result<view::Waited, CallError> {
         loop {
             let found = self.find(actor.user(), target).await?;
-            let run = if matches!(target, RunTarget::Run(_)) {
-                Some(granted!(found))
-            } else {
-                found.ok()
+            // A work request whose run is not there is waited for, but a run's id must exist.
+            let run = match target {
+                RunTarget::Run(_) => Some(found?),
+                RunTarget::Request(_) => found.ok(),
             };
             let pause = watch.observe(run.as_ref(), self.clock.now());
-            if let Some(listener) = listener {
-                listener.progress(watch.polls, Watch::message(run.as_ref())).await;
+            if let Some(progress) = progress {
+                progress.report(watch.polls, Watch::message(run.as_ref())).await;
             }
             let Some(pause) = pause else {
-                return Ok(Ok(view::waited(run.as_ref(), watch.changed, &self.base)));
+                return Ok(view::waited(run.as_ref(), watch.changed, &self.base));
             };
+            // Thousands of waits may sleep at once, and none needs its run meanwhile.
             drop(run);
             self.clock.sleep(pause).await;
-            actor = granted!(self.authenticate.still(&actor).await?);
+            actor = self.authenticate.still(&actor).await?.map_err(|_| CallError::Withdrawn)?;
         }
     }
 }

@@ -1,91 +1,91 @@
-//! Launching, cancelling and answering, each through its guards and into the audit log.
+//! Launching a run, cancelling one, and answering its human step.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use postern_domain::{
     access::{Actor, Person, User},
-    audit::AuditEntry,
+    calls::{Answer, CallError, TouchedRun},
     id::{HumanStepId, RunId},
     runs::{
         Event, Launch, LaunchContext, LaunchRequest, Launched, NewRunIds, Refusal, RunTarget, view,
     },
-    settings::Settings,
-    tools::{InvalidArguments, ToolOutput},
 };
 
+use super::read::ReadRuns;
 use crate::{
-    Result, Verdict,
+    Ports, Verdict,
     audit::Audit,
-    authenticate::Authenticate,
     catalog::LiveCatalog,
     fault::granted,
-    ports::{Clock, Entropy, RateLimiter, RunEngine, RunStore},
-    runs::ReadRuns,
+    ports::{Clock, Entropy, RunEngine, RunStore},
     settings::LiveSettings,
 };
 
-type Parsed<T> = Result<T, InvalidArguments>;
-
 pub struct WriteRuns {
-    pub runs: Arc<dyn RunStore>,
-    pub engine: Arc<dyn RunEngine>,
-    pub read_runs: Arc<ReadRuns>,
-    pub catalog: Arc<LiveCatalog>,
-    pub settings: Arc<LiveSettings>,
-    pub authenticate: Arc<Authenticate>,
-    pub limiter: Arc<dyn RateLimiter>,
-    pub audit: Arc<Audit>,
-    pub entropy: Arc<dyn Entropy>,
-    pub clock: Arc<dyn Clock>,
+    runs: Arc<dyn RunStore>,
+    engine: Arc<dyn RunEngine>,
+    reads: Arc<ReadRuns>,
+    catalog: Arc<LiveCatalog>,
+    settings: Arc<LiveSettings>,
+    audit: Arc<Audit>,
+    entropy: Arc<dyn Entropy>,
+    clock: Arc<dyn Clock>,
 }
 
 impl WriteRuns {
-    pub(super) async fn launch(
-        &self,
-        actor: &Actor,
-        request: Parsed<LaunchRequest>,
-        mut entry: AuditEntry,
-    ) -> Verdict<ToolOutput, Refusal> {
-        let verdict = async {
-            let (actor, settings) = granted!(self.guard(actor).await?);
-            let (request, catalog) = (granted!(request), self.catalog.get().await?);
-            let ids = NewRunIds { run: self.entropy.id(), request: self.entropy.id() };
-            let run = ids.run;
-            let now = self.clock.now();
-            let context = LaunchContext { catalog: &catalog, settings: &settings, ids, now };
-            let launch = granted!(Launch::prepare(&actor, &request, context));
-            let launched = granted!(self.runs.admit(&launch).await?);
-            entry.work_request = Some(launched.request());
-            if matches!(launched, Launched::Started(_)) {
-                (entry.status, entry.target) = (201, Some(run.to_string()));
-                self.engine.notify(run).await;
-            }
-            Ok(Ok(view::launched(launched, &request.subject, &launch)))
-        };
-        self.audited(verdict.await, entry).await
-    }
-
-    pub(super) async fn cancel(
-        &self,
-        actor: &Actor,
-        target: Parsed<RunTarget>,
-        mut entry: AuditEntry,
-    ) -> Verdict<ToolOutput, Refusal> {
-        match target {
-            Ok(RunTarget::Run(id)) => entry.target = Some(id.to_string()),
-            Ok(RunTarget::Request(id)) => entry.work_request = Some(id),
-            Err(_) => {}
+    pub(crate) fn new(
+        ports: &Ports,
+        reads: Arc<ReadRuns>,
+        catalog: Arc<LiveCatalog>,
+        settings: Arc<LiveSettings>,
+        audit: Arc<Audit>,
+    ) -> Self {
+        Self {
+            runs: ports.runs.clone(),
+            engine: ports.engine.clone(),
+            reads,
+            catalog,
+            settings,
+            audit,
+            entropy: ports.entropy.clone(),
+            clock: ports.clock.clone(),
         }
-        let verdict = async {
-            let (actor, _) = granted!(self.guard(actor).await?);
-            let run = granted!(
-                self.change(actor.user(), granted!(target), Event::Cancel, &mut entry).await?
-            );
-            Ok(Ok(view::cancelled(run).into()))
-        };
-        self.audited(verdict.await, entry).await
     }
 
+    pub(crate) async fn launch(
+        &self,
+        actor: &Actor,
+        request: LaunchRequest,
+        touched_run: &OnceLock<TouchedRun>,
+    ) -> Result<Answer, CallError> {
+        let catalog = self.catalog.get().await?;
+        let settings = self.settings.get().await?;
+        let ids = NewRunIds { run: self.entropy.id(), request: self.entropy.id() };
+        let now = self.clock.now();
+        let context = LaunchContext { catalog: &catalog, settings: &settings, ids, now };
+        let launch = Launch::prepare(actor, &request, context);
+        let launched = self.runs.admit(&launch).await??;
+
+        let created = matches!(launched, Launched::Started(_));
+        let run = created.then_some(ids.run);
+        touched_run.get_or_init(|| TouchedRun { work_request: launched.request(), run });
+        if created {
+            self.engine.notify(ids.run).await;
+        }
+        Ok(Answer::View { output: view::launched(launched, &request.subject, &launch), created })
+    }
+
+    pub(crate) async fn cancel(
+        &self,
+        user: &User,
+        target: RunTarget,
+        touched_run: &OnceLock<TouchedRun>,
+    ) -> Result<Answer, CallError> {
+        let run = self.apply(user, target, Event::Cancel, touched_run).await??;
+        Ok(Answer::view(view::cancelled(run).into()))
+    }
+
+    /// A person's answer to a human step. It is no tool, so that no agent can give one.
     pub async fn answer(
         &self,
         person: &Person,
@@ -94,55 +94,38 @@ impl WriteRuns {
         approve: bool,
     ) -> Verdict<RunId, Refusal> {
         let action = if approve { "run.approve" } else { "run.reject" };
-        let mut entry = self.audit.begin(Some(&Actor::Person(person.clone())), action);
-        let verdict = self
-            .change(
-                person.user(),
-                RunTarget::Run(run),
-                Event::answer(person, step, approve),
-                &mut entry,
-            )
-            .await;
-        self.audited(verdict, entry).await
+        let mut entry = self.audit.entry(Some(person), action);
+        let event = Event::answer(person, step, approve);
+        let touched_run = OnceLock::new();
+        let verdict = self.apply(person.user(), RunTarget::Run(run), event, &touched_run).await;
+
+        if let Some(touched) = touched_run.get() {
+            entry.note_run(*touched);
+        }
+        match &verdict {
+            Ok(Ok(_)) => {}
+            Ok(Err(refusal)) => entry.fail(refusal.status()),
+            Err(_) => entry.fail(CallError::Unavailable.status()),
+        }
+        self.audit.record(entry).await;
+        verdict
     }
 
-    async fn change(
+    /// Applies an event to a run that the user controls.
+    async fn apply(
         &self,
         user: &User,
         target: RunTarget,
         event: Event,
-        entry: &mut AuditEntry,
+        touched_run: &OnceLock<TouchedRun>,
     ) -> Verdict<RunId, Refusal> {
-        let head = granted!(self.read_runs.find(user, target).await?).head;
-        (entry.work_request, entry.target) = (Some(head.request), Some(head.id.to_string()));
+        let head = granted!(self.reads.find(user, target).await?).head;
+        touched_run.get_or_init(|| TouchedRun { work_request: head.request, run: Some(head.id) });
         granted!(target.covers(user, &head));
-        granted!(self.catalog.get().await?.controls(user, &head));
+        let catalog = self.catalog.get().await?;
+        granted!(catalog.controls(user, &head));
         granted!(self.runs.transition(head.id, &event, self.clock.now()).await?);
         self.engine.notify(head.id).await;
         Ok(Ok(head.id))
-    }
-
-    /// The grant is read again, since a batch can outlast it.
-    async fn guard(&self, actor: &Actor) -> Verdict<(Actor, Arc<Settings>), Refusal> {
-        let (actor, settings) =
-            (granted!(self.authenticate.still(actor).await?), self.settings.get().await?);
-        granted!(self.limiter.admit(granted!(actor.may_write(&settings)).as_ref()).await);
-        Ok(Ok((actor, settings)))
-    }
-
-    async fn audited<T>(
-        &self,
-        verdict: Verdict<T, Refusal>,
-        mut entry: AuditEntry,
-    ) -> Verdict<T, Refusal> {
-        match &verdict {
-            // These pass no burst limit, so a reader could fill the log with them.
-            Ok(Err(Refusal::Withdrawn | Refusal::InsufficientScope)) => return verdict,
-            Ok(Err(refusal)) => entry.refuse(refusal.code()),
-            Err(_) => entry.refuse((500, "UNAVAILABLE")),
-            Ok(Ok(_)) => {}
-        }
-        self.audit.record(entry).await;
-        verdict
     }
 }

@@ -11,6 +11,10 @@ pub enum Actor {
 }
 
 impl Actor {
+    pub fn is_agent(&self) -> bool {
+        matches!(self, Self::Agent(_))
+    }
+
     pub fn user(&self) -> &User {
         match self {
             Self::Agent(caller) => caller.user(),

@@ -4,7 +4,11 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::PublicUrl;
-use crate::settings::Settings;
+use crate::{
+    runs::{RunApi, run_tools},
+    settings::Settings,
+    tools::{ToolSpec, meta},
+};
 
 /// One of the two MCP endpoints. An access token works on only one of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -47,6 +51,18 @@ impl Endpoint {
             Self::Runs if settings.writes_enabled => &["mcp:read", "mcp:write"],
             Self::Runs => &["mcp:read"],
         }
+    }
+
+    /// Every tool that the endpoint has. A caller is shown those that they may call.
+    pub fn tools(self) -> &'static [ToolSpec] {
+        match self {
+            Self::Workbench => &meta::TOOLS,
+            Self::Runs => run_tools(RunApi::Mcp),
+        }
+    }
+
+    pub fn tool(self, name: &str) -> Option<&'static ToolSpec> {
+        self.tools().iter().find(|spec| spec.name == name)
     }
 
     /// Whether API keys and portal sessions work here, beside access tokens.

@@ -25,6 +25,7 @@ impl Default for Paging {
     }
 }
 
+/// A run, named by its own id or by that of its work request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "Ids")]
 pub enum RunTarget {
@@ -35,9 +36,14 @@ pub enum RunTarget {
 impl RunTarget {
     /// A work request's id reaches only the user's own run. Someone else's takes its run id.
     pub fn covers(self, user: &User, run: &RunHead) -> Result<(), Refusal> {
-        (matches!(self, Self::Run(_)) || run.user == user.id)
-            .then_some(())
-            .ok_or(Refusal::NotYours(run.id))
+        if matches!(self, Self::Request(_)) && run.user != user.id {
+            return Err(Refusal::NotYours(run.id));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn read(checked: JsonObject) -> Result<Self, InvalidArguments> {
+        ToolSpec::read(checked.into())
     }
 }
 
@@ -70,6 +76,7 @@ pub struct RunQuery {
     pub ticket: Option<String>,
 }
 
+/// A call of one of the eight read tools.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(
     tag = "name",
@@ -94,42 +101,38 @@ pub enum Query {
     WaitForRun {
         #[serde(flatten)]
         target: RunTarget,
-        #[serde(default = "twenty_five")]
+        #[serde(default = "default_wait_seconds")]
         timeout_seconds: u32,
     },
 }
 
-fn twenty_five() -> u32 {
+fn default_wait_seconds() -> u32 {
     25
 }
 
-/// A write keeps its bad arguments until its guards have run, since they are counted and audited.
 #[derive(Clone, Debug, PartialEq)]
 pub enum RunCall {
-    Read(Result<Query, InvalidArguments>),
-    Launch(Result<LaunchRequest, InvalidArguments>),
-    Cancel(Result<RunTarget, InvalidArguments>),
+    Read(Query),
+    Launch(LaunchRequest),
+    Cancel(RunTarget),
 }
 
 impl RunCall {
-    pub fn parse(spec: &ToolSpec, arguments: JsonObject) -> Self {
-        let checked = spec.input.check(arguments);
+    /// Reads arguments that have passed the tool's schema.
+    pub fn read(spec: &ToolSpec, checked: JsonObject) -> Result<Self, InvalidArguments> {
         match spec.effect {
-            Effect::Starts => Self::Launch(checked.and_then(|checked| {
-                let key = checked.get("idempotencyKey").and_then(Value::as_str).map(Into::into);
-                Ok(LaunchRequest {
-                    key,
-                    tier: checked.get("budgetTier").cloned(),
-                    subject: spec.read_call(checked)?,
-                })
-            })),
-            Effect::Stops => {
-                Self::Cancel(checked.and_then(|checked| ToolSpec::read(checked.into())))
-            }
-            Effect::Reads | Effect::Any => {
-                Self::Read(checked.and_then(|checked| spec.read_call(checked)))
-            }
+            Effect::Starts => LaunchRequest::read(spec, checked).map(Self::Launch),
+            Effect::Stops => RunTarget::read(checked).map(Self::Cancel),
+            Effect::Reads | Effect::Any => spec.read_call(checked).map(Self::Read),
         }
+    }
+}
+
+impl LaunchRequest {
+    pub(crate) fn read(spec: &ToolSpec, checked: JsonObject) -> Result<Self, InvalidArguments> {
+        let key = checked.get("idempotencyKey").and_then(Value::as_str).map(str::to_owned);
+        let tier = checked.get("budgetTier").cloned();
+        Ok(Self { subject: spec.read_call(checked)?, key, tier })
     }
 }
 
@@ -143,7 +146,14 @@ mod tests {
     #[test]
     fn a_bad_argument_is_named() {
         let id = "00000000-0000-0000-0000-000000000001";
-        let work = |ticket: &str, key: &str| json!({"repoId": id, "description": "x", "externalTicketId": ticket, "idempotencyKey": key});
+        let work = |ticket: &str, key: &str| {
+            json!({
+                "repoId": id,
+                "description": "x",
+                "externalTicketId": ticket,
+                "idempotencyKey": key,
+            })
+        };
         for (tool, arguments, named) in [
             (
                 "wait_for_run",
@@ -163,11 +173,9 @@ mod tests {
             ("submit_work_request", work("--upload-pack=x", "12345678"), Some("externalTicketId")),
         ] {
             let arguments = serde_json::from_value(arguments).unwrap();
-            let error = match RunCall::parse(run_tool(RunApi::Mcp, tool).unwrap(), arguments) {
-                RunCall::Read(parsed) => parsed.err(),
-                RunCall::Launch(parsed) => parsed.err(),
-                RunCall::Cancel(parsed) => parsed.err(),
-            };
+            let spec = run_tool(RunApi::Mcp, tool).unwrap();
+            let checked = spec.input.check(arguments);
+            let error = checked.and_then(|checked| RunCall::read(spec, checked)).err();
             assert_eq!(
                 error.as_ref().map(|error| error.0.contains(named.unwrap_or("?"))),
                 named.map(|_| true),

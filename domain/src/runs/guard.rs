@@ -1,111 +1,100 @@
-//! The guards that an agent's write passes before anything is looked up.
+//! What the settings allow a launch to ask for.
+
+use serde_json::Value;
 
 use crate::{
-    access::{Access, Actor},
-    limits::RateLimit,
+    access::Actor,
     runs::{LaunchRequest, Refusal, Subject},
     settings::Settings,
 };
 
-impl Actor {
-    /// First writes must be on and granted. Then comes the burst limit that this returns.
-    pub fn may_write(&self, settings: &Settings) -> Result<Option<RateLimit>, Refusal> {
-        match self {
-            Self::Person(_) => Ok(None),
-            Self::Agent(_) if !settings.writes_enabled => Err(Refusal::WritesOff),
-            Self::Agent(caller) if !caller.may(Access::Write) => Err(Refusal::InsufficientScope),
-            Self::Agent(caller) => Ok(Some(RateLimit::run_writes(settings, caller.user().id))),
+const STANDARD_TIER: &str = "STANDARD";
+
+impl LaunchRequest {
+    /// These checks come before the replay, so they refuse a retry too. Of them all, only the budget
+    /// tier binds a person.
+    pub(crate) fn check_allowed(&self, actor: &Actor, settings: &Settings) -> Result<(), Refusal> {
+        if actor.is_agent() {
+            self.check_kind(settings)?;
+        }
+        if self.asks_for_other_tier() {
+            return Err(Refusal::BudgetTier);
+        }
+        if actor.is_agent() && self.key.is_none() {
+            return Err(Refusal::KeyRequired);
+        }
+        Ok(())
+    }
+
+    fn check_kind(&self, settings: &Settings) -> Result<(), Refusal> {
+        match &self.subject {
+            Subject::StartTemplateRun { .. } if !settings.template_runs_enabled => {
+                Err(Refusal::TemplateRunsOff)
+            }
+            Subject::StartAgentRun { deliver, .. }
+                if !settings.agent_deliveries.contains(deliver) =>
+            {
+                Err(Refusal::DeliveryNotAllowed)
+            }
+            _ => Ok(()),
         }
     }
 
-    /// These come before the replay, so they refuse a retry too.
-    pub(super) fn may_launch(
-        &self,
-        request: &LaunchRequest,
-        settings: &Settings,
-    ) -> Result<(), Refusal> {
-        let (agent, mut tier) = (matches!(self, Self::Agent(_)), request.tier.as_ref());
-        match &request.subject {
-            Subject::StartTemplateRun { .. } if agent && !settings.template_runs_enabled => {
-                return Err(Refusal::TemplateRunsOff);
-            }
-            Subject::StartAgentRun { deliver, .. }
-                if agent && !settings.agent_deliveries.contains(deliver) =>
-            {
-                return Err(Refusal::DeliveryNotAllowed);
-            }
+    /// A tier is named in `budgetTier`, or by a text in the `budget` of a template's payload.
+    fn asks_for_other_tier(&self) -> bool {
+        let in_payload = match &self.subject {
             Subject::StartTemplateRun { payload, .. } => {
-                tier = payload
-                    .get("budget")
-                    .filter(|named| named.is_string() && *named != "STANDARD")
-                    .or(tier);
+                payload.get("budget").filter(|budget| budget.is_string())
             }
-            _ => {}
-        }
-        if tier.is_some_and(|tier| tier != "STANDARD") {
-            return Err(Refusal::BudgetTier);
-        }
-        if agent && request.key.is_none() { Err(Refusal::KeyRequired) } else { Ok(()) }
+            _ => None,
+        };
+        let is_other = |tier: &Value| tier != STANDARD_TIER;
+        self.tier.as_ref().is_some_and(is_other) || in_payload.is_some_and(is_other)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
     use crate::{
         JsonObject,
+        access::Access,
         catalog::Delivery,
-        settings::Settings,
         testing::{caller, id, writes},
     };
 
-    #[test]
-    fn the_first_guard_that_objects_is_the_answer() {
-        let template = |budget: Value| Subject::StartTemplateRun {
-            template_id: id(1),
-            payload: JsonObject::from_iter([("budget".into(), budget)]),
-            label: None,
-        };
-        let agent = |deliver| Subject::StartAgentRun {
+    fn template(budget: Value) -> Subject {
+        let payload = JsonObject::from_iter([("budget".into(), budget)]);
+        Subject::StartTemplateRun { template_id: id(1), payload, label: None }
+    }
+
+    fn agent_run(deliver: Delivery) -> Subject {
+        Subject::StartAgentRun {
             repo_id: id(1),
             agent: "a".into(),
             prompt: "p".into(),
             deliver,
             base_branch: None,
-        };
+        }
+    }
+
+    #[test]
+    fn the_first_guard_that_objects_is_the_answer() {
+        let closed = writes(true);
         let open = Settings { template_runs_enabled: true, ..writes(true) };
-        for (settings, access, subject, key, expected) in [
-            (&writes(false), Access::Read, template(json!("EPIC")), None, Err(Refusal::WritesOff)),
-            (
-                &writes(true),
-                Access::Read,
-                template(json!("EPIC")),
-                None,
-                Err(Refusal::InsufficientScope),
-            ),
-            (
-                &writes(true),
-                Access::Write,
-                template(json!("EPIC")),
-                None,
-                Err(Refusal::TemplateRunsOff),
-            ),
-            (&open, Access::Write, template(json!("EPIC")), None, Err(Refusal::BudgetTier)),
-            (&open, Access::Write, template(json!("STANDARD")), None, Err(Refusal::KeyRequired)),
-            (&open, Access::Write, template(json!(5)), Some("key"), Ok(())),
-            (&open, Access::Write, agent(Delivery::Branch), None, Err(Refusal::DeliveryNotAllowed)),
-            (&open, Access::Write, agent(Delivery::DraftPr), Some("key"), Ok(())),
+        let actor = Actor::Agent(caller(Access::Write));
+        for (settings, subject, key, expected) in [
+            (&closed, template(json!("EPIC")), None, Err(Refusal::TemplateRunsOff)),
+            (&open, template(json!("EPIC")), None, Err(Refusal::BudgetTier)),
+            (&open, template(json!("STANDARD")), None, Err(Refusal::KeyRequired)),
+            (&open, template(json!(5)), Some("key"), Ok(())),
+            (&open, agent_run(Delivery::Branch), None, Err(Refusal::DeliveryNotAllowed)),
+            (&open, agent_run(Delivery::DraftPr), Some("key"), Ok(())),
         ] {
-            let (actor, request) = (
-                Actor::Agent(caller(access)),
-                LaunchRequest { subject, key: key.map(Into::into), tier: None },
-            );
-            assert_eq!(
-                actor.may_write(settings).and_then(|_| actor.may_launch(&request, settings)),
-                expected
-            );
+            let request = LaunchRequest { subject, key: key.map(Into::into), tier: None };
+            assert_eq!(request.check_allowed(&actor, settings), expected);
         }
     }
 }

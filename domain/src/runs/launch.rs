@@ -71,14 +71,9 @@ impl Launched {
 }
 
 impl Launch {
-    /// Checks the guards on a launch and plans its run: all that can be done without a store.
-    pub fn prepare(
-        actor: &Actor,
-        request: &LaunchRequest,
-        context: LaunchContext<'_>,
-    ) -> Result<Self, Refusal> {
+    /// Plans a launch's run, which is all that can be done without a store.
+    pub fn prepare(actor: &Actor, request: &LaunchRequest, context: LaunchContext<'_>) -> Self {
         let LaunchContext { catalog, settings, ids, now } = context;
-        actor.may_launch(request, settings)?;
         let user = actor.user();
         let planned = catalog.plan(user, &request.subject, ids, now);
         let budget_micros = match &planned {
@@ -89,14 +84,14 @@ impl Launch {
             Actor::Agent(_) => Some(settings.max_concurrent_runs.into()),
             Actor::Person(_) => None,
         };
-        Ok(Self {
+        Self {
             user: user.id,
             key: scoped_key(user.id, request),
             fingerprint: Digest::of_json(json!(request.subject)),
             planned,
             budget_micros,
             max_in_flight,
-        })
+        }
     }
 
     /// Decides the launch from what a store has read under its locks.
@@ -153,7 +148,7 @@ mod tests {
         let settings = writes(true);
         let context =
             LaunchContext { catalog: &catalog, settings: &settings, ids: new_ids(), now: at(0) };
-        Launch::prepare(&actor, &work_request(repository), context).unwrap()
+        Launch::prepare(&actor, &work_request(repository), context)
     }
 
     /// Every check objects at first, and the test takes the objections away one by one.

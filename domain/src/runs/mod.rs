@@ -28,7 +28,9 @@ pub use lifecycle::{Claim, Event, LEASE, Report};
 pub use refusal::Refusal;
 pub use request::{LaunchRequest, Subject};
 pub use run::{FailureKind, NewRunIds, Progress, Run, RunHead, RunStep, Status, StepFailure, Work};
-pub use tools::{RUN_INSTRUCTIONS, RUNS_INTEGRATION, RunApi, run_listing, run_tool, run_tools};
+pub use tools::{
+    RUN_INSTRUCTIONS, RUNS_INTEGRATION, RunApi, WAIT_FOR_RUN, run_listing, run_tool, run_tools,
+};
 pub use usage::Usage;
 pub use visibility::{RunFilter, RunPage};
 pub use wait::Watch;

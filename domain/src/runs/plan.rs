@@ -235,7 +235,7 @@ mod tests {
             };
             let first_work = match catalog().plan(&user(), &subject, new_ids(), at(0)) {
                 Ok(run) => Ok(run.progress.steps[0].work.clone()),
-                Err(refusal) => Err(refusal.code().1),
+                Err(refusal) => Err(refusal.status().code),
             };
             let expected = expected.map(|agent| Work::Agent { agent: agent.into(), prompt: None });
             assert_eq!(first_work, expected);

@@ -9,6 +9,8 @@ use crate::tools::{Effect, InputSchema, Listing, ToolSpec, schema_of};
 
 /// The name of the built-in integration through which `/mcp` reaches the run tools.
 pub const RUNS_INTEGRATION: &str = "runs";
+
+pub const WAIT_FOR_RUN: &str = "wait_for_run";
 /// What the runs endpoint tells a model about itself.
 pub const RUN_INSTRUCTIONS: &str = "Postern runs coding work on your team's repositories. Find a \
     repository with list_repositories, start work, and follow it with wait_for_run. Only a person \
@@ -97,7 +99,7 @@ fn wait_for_run() -> ToolSpec {
     properties["timeoutSeconds"] =
         json!({"type": "integer", "minimum": 0, "maximum": 600, "default": 25});
     ToolSpec {
-        name: "wait_for_run",
+        name: WAIT_FOR_RUN,
         title: "Wait for a run",
         description: "Waits until a run changes status, ends or needs a person, and returns it. \
             It waits at most 50 seconds, or 600 if the request has a progress token; call it \

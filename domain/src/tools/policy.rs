@@ -1,35 +1,38 @@
-//! Who may see and call which tool. Search, schema and execution all ask here.
+//! What the catalog says of an integration and of its tools. `calls::decide` builds on this.
 
 use super::{FieldPath, Tool};
 use crate::{
-    access::{Access, Caller},
+    access::{Access, User},
     catalog::{Catalog, Integration, ToolAccess},
 };
 
+/// What the catalog and its pin make of a tool, whoever asks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ToolStanding {
+    Denied,
+    Held,
+    Needs(Access),
+}
+
+impl std::fmt::Display for ToolStanding {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Denied => "denied",
+            Self::Held => "held",
+            Self::Needs(Access::Read) => "read",
+            Self::Needs(Access::Write) => "write",
+        })
+    }
+}
+
 impl Catalog {
     pub fn integration(&self, name: &str) -> Option<&Integration> {
-        self.integrations.iter().find(|found| found.name.as_str() == name)
+        self.integrations.iter().find(|entry| entry.name.as_str() == name)
     }
 
-    pub fn integrations_of<'a>(
-        &'a self,
-        user: &'a crate::access::User,
-    ) -> impl Iterator<Item = &'a Integration> {
-        self.integrations.iter().filter(|found| self.admits(user, found.teams.as_deref()))
-    }
-
-    /// The integration that `<integration>_<tool>` names, and the tool's name within it. Names may
-    /// hold `_`, so the longest wins.
-    pub fn route<'a>(
-        &'a self,
-        caller: &'a Caller,
-        full_name: &'a str,
-    ) -> Option<(&'a Integration, &'a str)> {
-        let within = |integration: &'a Integration| {
-            let tool = full_name.strip_prefix(integration.name.as_str())?.strip_prefix('_')?;
-            Some((integration, tool))
-        };
-        self.integrations_of(caller.user()).filter_map(within).min_by_key(|(_, tool)| tool.len())
+    /// The integrations that are open to this user's teams.
+    pub fn integrations_of<'a>(&'a self, user: &'a User) -> impl Iterator<Item = &'a Integration> {
+        self.integrations.iter().filter(|entry| self.admits(user, entry.teams.as_deref()))
     }
 }
 
@@ -44,6 +47,15 @@ impl Integration {
         }
     }
 
+    pub fn standing(&self, tool: &Tool, is_held: bool) -> ToolStanding {
+        match self.needs(tool) {
+            None => ToolStanding::Denied,
+            Some(_) if is_held => ToolStanding::Held,
+            Some(access) => ToolStanding::Needs(access),
+        }
+    }
+
+    /// The only fields of the tool's result that may reach a model, if the catalog names any.
     pub fn allowlist(&self, tool: &Tool) -> Option<&[FieldPath]> {
         self.tools.get(&tool.name)?.output.as_deref()
     }
@@ -54,39 +66,15 @@ mod tests {
     use serde_json::json;
 
     use super::{Access::*, *};
-    use crate::{
-        testing::caller,
-        tools::{Definition, Listing},
-    };
+    use crate::tools::{Definition, Listing};
 
-    fn catalog() -> Catalog {
-        serde_json::from_value(json!({
-            "team": [{"slug": "ours", "members": ["ada@example.test"]}, {"slug": "theirs"}],
-            "integration": [
-                {"name": "a", "tools": {
-                    "read": {"access": "read"}, "write": {"access": "write"}, "deny": {"access": "deny"}}},
-                {"name": "a_b", "teams": ["ours"]},
-                {"name": "c", "teams": ["theirs"]},
-                {"name": "d", "teams": []},
-            ],
-        }))
-        .unwrap()
-    }
-
-    #[test]
-    fn a_name_leads_only_to_the_callers_integrations() {
-        let (catalog, caller) = (catalog(), caller(Read));
-        for (name, expected) in [
-            ("a_x_y", Some(("a", "x_y"))),
-            ("a_b_x", Some(("a_b", "x"))),
-            ("c_x", None),
-            ("d_x", None),
-            ("ax", None),
-        ] {
-            let found =
-                catalog.route(&caller, name).map(|(found, tool)| (found.name.as_str(), tool));
-            assert_eq!(found, expected);
-        }
+    fn integration() -> Integration {
+        let rules = json!({
+            "read": {"access": "read"},
+            "write": {"access": "write"},
+            "deny": {"access": "deny"},
+        });
+        serde_json::from_value(json!({"name": "a", "tools": rules})).unwrap()
     }
 
     #[test]
@@ -99,17 +87,10 @@ mod tests {
             ("deny", true, None),
             ("de\u{200B}ny", true, None),
         ] {
-            let (description, input_schema) = (String::new(), json!({}));
-            let tool = Definition {
-                name: name.into(),
-                description,
-                input_schema,
-                read_only,
-                ..Definition::default()
-            };
+            let tool = Definition { name: name.into(), read_only, ..Definition::default() };
             let listing = Listing::new("a", "1", vec![tool]);
             let tool = listing.tools().next().unwrap();
-            assert_eq!(catalog().integrations[0].needs(tool), expected, "{name}");
+            assert_eq!(integration().needs(tool), expected, "{name}");
         }
     }
 }

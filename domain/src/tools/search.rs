@@ -99,7 +99,7 @@ fn coverage(title: &[Stem], query: &[Stem]) -> f32 {
 struct Hit<'a> {
     score: f32,
     listing: &'a Listing,
-    tool: &'a Tool,
+    tool: &'a Arc<Tool>,
 }
 
 /// A search index: BM25 with stemming, over each tool's title, description and arguments.
@@ -128,16 +128,9 @@ impl SearchIndex {
         Self { listings, titles, details, arguments, title_stems }
     }
 
-    /// Whether this is the index of exactly these listings, in this order.
-    pub fn is_of(&self, listings: &[Arc<Listing>]) -> bool {
-        let indexed = self.listings.iter().map(|listing| &listing.digest);
-        let wanted = listings.iter().map(|listing| &listing.digest);
-        indexed.eq(wanted)
-    }
-
     /// The tools that match, best first: an exact name, then by score, then names that merely
     /// contain the query. An empty query therefore lists everything.
-    pub fn search(&self, query: &str) -> Vec<(&Listing, &Tool)> {
+    pub fn search(&self, query: &str) -> Vec<(&Listing, &Arc<Tool>)> {
         let fragment = query.trim().trim_matches('*').to_lowercase();
         let mut hits = Vec::new();
         for ((listing, tool), score) in all_tools(&self.listings).zip(self.query_scores(query)) {
@@ -205,8 +198,8 @@ impl SearchIndex {
     }
 }
 
-fn all_tools(listings: &[Arc<Listing>]) -> impl Iterator<Item = (&Listing, &Tool)> {
-    listings.iter().flat_map(|listing| listing.tools().map(move |tool| (&**listing, &**tool)))
+fn all_tools(listings: &[Arc<Listing>]) -> impl Iterator<Item = (&Listing, &Arc<Tool>)> {
+    listings.iter().flat_map(|listing| listing.tools().map(move |tool| (&**listing, tool)))
 }
 
 /// Splits `snake_case` and `camelCase` into words, which is what title case does.

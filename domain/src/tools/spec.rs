@@ -5,12 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{InputSchema, InvalidArguments};
-use crate::{
-    JsonObject,
-    access::{Access, Caller},
-    settings::Settings,
-    tools::Definition,
-};
+use crate::{JsonObject, access::Access, tools::Definition};
 
 /// What calling a tool does, which decides the access that it needs and the hints that it lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,12 +37,6 @@ impl ToolSpec {
             Effect::Starts | Effect::Stops => Access::Write,
             Effect::Reads | Effect::Any => Access::Read,
         }
-    }
-
-    /// Whether to challenge the caller to authorize again with a wider scope (OAuth's "step-up").
-    /// With writes off there is no wider grant to ask for.
-    pub fn calls_for_step_up(&self, caller: &Caller, settings: &Settings) -> bool {
-        settings.writes_enabled && !caller.may(self.needs())
     }
 
     /// Reads checked arguments as the variant of `T` that has this tool's name.

@@ -3,10 +3,7 @@
 use std::{fmt::Display, process::Command};
 
 use anyhow::{Result, ensure};
-use postern_application::{
-    UseCases,
-    tools::{Health, ResolvedCatalog},
-};
+use postern_application::{UseCases, calls::Health, ports::Wait, targets::ResolvedCatalog};
 use postern_domain::{
     access::{Admin, Endpoint, PublicUrl},
     catalog::{Action, Catalog, Sandbox, Source},
@@ -146,8 +143,7 @@ async fn check_identity_providers(findings: &mut Findings, cases: &UseCases) {
 
 async fn check_integrations(findings: &mut Findings, cases: &UseCases) -> Result<()> {
     let resolved = cases.directory.sync().await?;
-    let wait_for_startup = true;
-    let integrations = cases.directory.health(&Admin::CONSOLE, wait_for_startup).await?;
+    let integrations = cases.directory.health(&Admin::CONSOLE, Wait::UntilTimeout).await?;
     for health in integrations {
         let subject = format!("integration {}", health.integration.name.as_str());
         let state = integration_state(cases, &resolved, &health).await;
@@ -161,7 +157,7 @@ async fn check_integrations(findings: &mut Findings, cases: &UseCases) -> Result
             let remedy = "Correct the name in the catalog's rule, and apply it again.";
             findings.fault(&subject, fault, remedy);
         }
-        if !health.held.is_empty() {
+        if health.holds_tools() {
             let remedy = "Read the changes with `postern tools held`.";
             findings.fault(&subject, "it has changed tools that are held", remedy);
         }
@@ -181,7 +177,7 @@ async fn integration_state(
     if matches!(health.integration.source(), Some(Source::Browser)) {
         postern_browser::find_chromium(var("POSTERN_CHROMIUM").as_deref())?;
     } else {
-        cases.workbench.connect.registry.check(&target).await?;
+        cases.connect.registry.check(&target).await?;
     }
     Ok(summary)
 }
@@ -222,7 +218,7 @@ async fn check_mcp(findings: &mut Findings, cases: &UseCases, base: &PublicUrl) 
     findings.ok("MCP", "it is on");
     for endpoint in Endpoint::ALL {
         let url = endpoint.resource(base);
-        let discovered = cases.workbench.connect.registry.walk(url.parse()?).await;
+        let discovered = cases.connect.registry.walk(url.parse()?).await;
         let state = match discovered {
             Ok(resource) if resource == url => Ok("a client finds its way to sign in"),
             Ok(_) => Err("it names another resource"),

@@ -1,7 +1,7 @@
 //! `postern tools`.
 
 use anyhow::{Result, bail};
-use postern_application::UseCases;
+use postern_application::{UseCases, ports::Wait};
 use postern_domain::access::Admin;
 
 use super::output::say;
@@ -17,16 +17,15 @@ pub async fn run(cases: &UseCases, command: ToolsCommand) -> Result<()> {
 }
 
 async fn list(cases: &UseCases) -> Result<()> {
-    let wait_for_startup = true;
-    let integrations = cases.directory.health(&Admin::CONSOLE, wait_for_startup).await?;
+    let integrations = cases.directory.health(&Admin::CONSOLE, Wait::UntilTimeout).await?;
     for health in integrations {
         let name = &health.integration.name;
         match health.summary() {
             Ok(state) => say!("{name}: {state}"),
             Err(why) => say!("{why}"),
         }
-        for (tool, policy) in health.tools() {
-            say!("  {name}_{tool}\t{policy}");
+        for tool in health.tools() {
+            say!("  {name}_{}\t{}", tool.name, tool.standing);
         }
     }
     Ok(())

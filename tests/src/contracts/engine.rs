@@ -17,7 +17,7 @@ use postern_domain::{
     Timestamp,
     access::{Actor, Person},
     id::RunId,
-    runs::{Event, Paging, Report, Run, RunApi, RunFilter, RunTarget, Status, run_tool},
+    runs::{Event, Paging, Report, Run, RunFilter, RunTarget, Status},
 };
 use serde_json::{Value, json};
 
@@ -106,14 +106,7 @@ impl Scene {
 }
 
 async fn call(world: &World, person: &Person, tool: &str, arguments: Value) {
-    let (actor, spec) = (Actor::Person(person.clone()), run_tool(RunApi::Rest, tool).unwrap());
-    world
-        .cases
-        .run_tools
-        .call(&actor, spec, serde_json::from_value(arguments).unwrap(), None)
-        .await
-        .unwrap()
-        .unwrap();
+    world.run_tool(&Actor::Person(person.clone()), tool, arguments, None).await.unwrap();
 }
 
 /// Time passes as it does for the engine.
@@ -141,7 +134,6 @@ pub async fn steps_run_once_around_a_persons_answer((engine, drive): Engine) {
             scene
                 .world
                 .cases
-                .run_tools
                 .write_runs
                 .answer(&scene.person, scene.run, step, true)
                 .await

@@ -1,9 +1,7 @@
 use postern_domain::{
+    calls::idempotency::{ClaimOutcome, KeyedCall},
     connections::{Attempt, Connection},
-    tools::{
-        Definition, Listing,
-        idempotency::{ClaimOutcome, KeyedCall},
-    },
+    tools::{Definition, Listing},
 };
 use serde_json::json;
 

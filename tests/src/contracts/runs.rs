@@ -29,7 +29,7 @@ fn launch(user: &User, (repository, ticket): (usize, &str), key: &str, seconds: 
     let request = LaunchRequest { subject, key: Some(key.into()), tier: None };
     let ids = NewRunIds { run: id(), request: id() };
     let context = LaunchContext { catalog: &catalog, settings: &settings, ids, now: at(seconds) };
-    Launch::prepare(&actor, &request, context).unwrap()
+    Launch::prepare(&actor, &request, context)
 }
 
 async fn admit_all(

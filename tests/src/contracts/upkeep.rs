@@ -4,10 +4,10 @@ use postern_application::ports::StoredCatalog;
 use postern_domain::{
     access::Session,
     audit::{AuditEntry, AuditFilter},
+    calls::idempotency::{ClaimOutcome, KeyedCall},
     connections::Connection,
     oauth::{KeyOrder, KeyPurpose, SigningKey},
     settings::Settings,
-    tools::idempotency::{ClaimOutcome, KeyedCall},
     upkeep::Sweep,
 };
 

@@ -6,13 +6,11 @@ use postern_application::{
     ports::{ConnectionStore, KeyedCallStore, PinStore},
 };
 use postern_domain::{
+    calls::idempotency::{ClaimOutcome, KeyedCall},
     connections::{Attempt, Connection},
     id::{AttemptId, UserId},
     secret::Digest,
-    tools::{
-        Held, Listing, Sighting,
-        idempotency::{ClaimOutcome, KeyedCall},
-    },
+    tools::{Held, Listing, Sighting},
 };
 use serde_json::Value;
 

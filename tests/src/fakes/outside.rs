@@ -6,19 +6,22 @@ use std::{
 };
 
 use async_trait::async_trait;
-use postern_application::ports::{
-    Browsers, UpstreamCredential, UpstreamError, Upstreams, Wait, Web,
-};
+use postern_application::ports::{Browsers, UpstreamCredential, Upstreams, Wait, Web};
 use postern_domain::{
     JsonObject,
     address::Allowance,
+    calls::UpstreamError,
     catalog::{BrowserLimits, Target},
     id::UserId,
     tools::{Definition, Listing, UpstreamReply, browser::BrowserCall},
     web::{WebReply, WebRequest},
 };
 use serde_json::{Value, json};
-use tokio::sync::watch;
+use tokio::{sync::watch, time::timeout};
+
+/// Long enough that only a real failure reaches it, even on a busy machine.
+const PATIENCE: Duration = Duration::from_secs(30);
+const FAILURE: &str = "It did not work.";
 
 /// What the outside does with the calls that it is given.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,7 +49,8 @@ pub struct Received {
 #[derive(Default)]
 pub struct FakeOutside {
     behaviour: watch::Sender<Behaviour>,
-    received: Mutex<Vec<Received>>,
+    received: watch::Sender<Vec<Received>>,
+    description: Mutex<String>,
 }
 
 impl FakeOutside {
@@ -55,27 +59,40 @@ impl FakeOutside {
     }
 
     pub fn received(&self) -> Vec<Received> {
-        self.received.lock().unwrap().clone()
+        self.received.borrow().clone()
     }
 
     /// Returns once this many calls have arrived.
     pub async fn until_received(&self, count: usize) {
-        for _ in 0..10_000 {
-            if self.received().len() >= count {
-                return;
-            }
-            tokio::task::yield_now().await;
-        }
-        panic!("{count} calls did not arrive: {:?}", self.received());
+        let mut changes = self.received.subscribe();
+        let arrived = timeout(PATIENCE, changes.wait_for(|calls| calls.len() >= count)).await;
+        assert!(arrived.is_ok(), "{count} calls did not arrive: {:?}", self.received());
+    }
+
+    /// Changes the definition of every tool.
+    pub fn describe_tools(&self, description: &str) {
+        *self.description.lock().unwrap() = description.into();
+    }
+
+    pub fn tools_of(&self, integration: &str) -> Arc<Listing> {
+        let tool = |name: &str, read_only| Definition {
+            name: name.into(),
+            description: self.description.lock().unwrap().clone(),
+            input_schema: json!({"type": "object", "properties": {"text": {"type": "string"}}}),
+            read_only,
+            ..Definition::default()
+        };
+        let tools = vec![tool("look", true), tool("save", false), tool("b_save", false)];
+        Arc::new(Listing::new(integration, "1", tools))
     }
 
     /// Takes one call. `None` is an answer which says that the call failed.
-    pub async fn take(&self, call: Received) -> Result<Option<Value>, UpstreamError> {
-        let number = {
-            let mut received = self.received.lock().unwrap();
-            received.push(call);
-            received.len()
-        };
+    async fn take(&self, call: Received) -> Result<Option<Value>, UpstreamError> {
+        let mut number = 0;
+        self.received.send_modify(|calls| {
+            calls.push(call);
+            number = calls.len();
+        });
         let mut changes = self.behaviour.subscribe();
         let behaviour = changes.wait_for(|now| *now != Behaviour::Hang).await.unwrap().clone();
         match behaviour {
@@ -85,23 +102,12 @@ impl FakeOutside {
         }
     }
 
-    async fn take_tool_call(&self, call: Received) -> Result<UpstreamReply, UpstreamError> {
+    pub async fn take_tool_call(&self, call: Received) -> Result<UpstreamReply, UpstreamError> {
         match self.take(call).await? {
             Some(answer) => Ok(UpstreamReply::of(answer)),
-            None => Ok(UpstreamReply::failed("It did not work.")),
+            None => Ok(UpstreamReply::failed(FAILURE)),
         }
     }
-}
-
-fn listing(integration: &str) -> Arc<Listing> {
-    let tool = |name: &str, read_only| Definition {
-        name: name.into(),
-        input_schema: json!({"type": "object", "properties": {"text": {"type": "string"}}}),
-        read_only,
-        ..Definition::default()
-    };
-    let tools = vec![tool("look", true), tool("save", false), tool("b_save", false)];
-    Arc::new(Listing::new(integration, "1", tools))
 }
 
 #[async_trait]
@@ -114,7 +120,7 @@ impl Upstreams for FakeOutside {
         _: Option<UpstreamCredential>,
         _: Wait,
     ) -> Result<Arc<Listing>, UpstreamError> {
-        Ok(listing(integration))
+        Ok(self.tools_of(integration))
     }
 
     async fn call(
@@ -151,7 +157,7 @@ impl Web for FakeOutside {
             Some(answer) => {
                 Ok(WebReply { status: 200, headers: vec![], body: answer.to_string().into() })
             }
-            None => Ok(WebReply { status: 502, ..WebReply::default() }),
+            None => Ok(WebReply { status: 502, headers: vec![], body: FAILURE.into() }),
         }
     }
 

@@ -6,6 +6,7 @@ use std::sync::{
 };
 
 use postern_application::{Fault, Result};
+use tokio::sync::watch;
 
 use super::{accounts::Accounts, config::Config, grants::Grants};
 
@@ -14,6 +15,7 @@ pub struct MemoryStore {
     state: Mutex<State>,
     down: AtomicBool,
     audit_down: AtomicBool,
+    used: watch::Sender<()>,
 }
 
 #[derive(Default)]
@@ -37,6 +39,12 @@ impl MemoryStore {
         self.audit_down.store(down, Ordering::SeqCst);
     }
 
+    /// Ends once the store has next been called. Whatever is done then comes after that call.
+    pub fn next_use(&self) -> impl Future<Output = ()> + use<> {
+        let mut uses = self.used.subscribe();
+        async move { uses.changed().await.unwrap() }
+    }
+
     pub(super) fn audit_state(&self) -> Result<MutexGuard<'_, State>> {
         if self.audit_down.load(Ordering::SeqCst) {
             return Err(Fault("the audit log is down".into()));
@@ -48,6 +56,8 @@ impl MemoryStore {
         if self.down.load(Ordering::SeqCst) {
             return Err(Fault("the store is down".into()));
         }
-        Ok(self.state.lock().unwrap())
+        let state = self.state.lock().unwrap();
+        self.used.send_replace(());
+        Ok(state)
     }
 }

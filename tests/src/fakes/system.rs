@@ -10,14 +10,12 @@ use chrono::TimeDelta;
 use futures::future::BoxFuture;
 use postern_application::{
     Result,
-    ports::{
-        Background, Clock, Entropy, Environment, Job, Passwords, RunEngine, StepRunner,
-        UpstreamError, Web,
-    },
+    ports::{Background, Clock, Entropy, Environment, Job, Passwords, RunEngine, StepRunner, Web},
 };
 use postern_domain::{
     Timestamp,
     address::Allowance,
+    calls::UpstreamError,
     id::RunId,
     runs::Report,
     secret::Secret,

@@ -2,17 +2,20 @@
 
 use actix_web::{HttpResponse, http::header::WWW_AUTHENTICATE};
 use postern_domain::access::{Denial, Endpoint, PublicUrl};
+use rmcp::model::ErrorCode;
 use serde_json::{Value, json};
 
-use super::message::error_body;
+use super::wire;
 
+const UNAUTHORIZED: ErrorCode = ErrorCode(-32001);
+
+/// The answer to a request whose credential is missing, invalid or without any scope.
 pub(super) fn deny(
     endpoint: Endpoint,
     denial: Denial,
     base: &PublicUrl,
     id: Option<Value>,
 ) -> HttpResponse {
-    let metadata = endpoint.metadata_url(base);
     let terms = match (endpoint, denial) {
         (Endpoint::Workbench, Denial::NoScope) => {
             return insufficient_scope(endpoint, "mcp", base, id);
@@ -24,13 +27,15 @@ pub(super) fn deny(
         (Endpoint::Runs, Denial::Missing) => r#"scope="mcp:read""#,
         (Endpoint::Runs, Denial::Invalid) => r#"error="invalid_token", scope="mcp:read""#,
     };
-    let mut body = error_body(id, -32001, "Unauthorized");
-    body["error"]["data"] = json!({"resource_metadata": metadata});
+    let metadata = endpoint.metadata_url(base);
     let challenge = format!(r#"Bearer {terms}, resource_metadata="{metadata}""#);
+    let mut body = wire::error(id, UNAUTHORIZED, "Unauthorized");
+    body["error"]["data"] = json!({"resource_metadata": metadata});
     HttpResponse::Unauthorized().insert_header((WWW_AUTHENTICATE, challenge)).json(body)
 }
 
-/// Some clients cannot step up by themselves, so the body says what a person must do.
+/// Asks the client to authorize again with `scope`. Some clients cannot do that by themselves, so
+/// the body says what a person must do.
 pub(super) fn insufficient_scope(
     endpoint: Endpoint,
     scope: &str,
@@ -42,9 +47,9 @@ pub(super) fn insufficient_scope(
         r#"Bearer error="insufficient_scope", scope="{scope}", resource_metadata="{metadata}""#
     );
     let message = format!(
-        "This needs the scope {scope}. Ask the user to sign in to this server again and allow it on the consent page."
+        "This needs the scope {scope}. Ask the user to sign in to this server again and allow it \
+         on the consent page."
     );
-    HttpResponse::Forbidden()
-        .insert_header((WWW_AUTHENTICATE, challenge))
-        .json(error_body(id, -32001, &message))
+    let body = wire::error(id, UNAUTHORIZED, &message);
+    HttpResponse::Forbidden().insert_header((WWW_AUTHENTICATE, challenge)).json(body)
 }

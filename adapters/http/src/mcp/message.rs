@@ -1,15 +1,20 @@
-//! The outside of a JSON-RPC message, which the pipeline reads before rmcp does.
+//! The outside of a JSON-RPC message, which Postern reads before rmcp does.
 
 use actix_web::{HttpResponse, http::StatusCode};
 use bytes::Bytes;
-use serde_json::{Value, json};
+use rmcp::model::ErrorCode;
+use serde_json::Value;
 
+use super::wire::{self, VERSION_KEY};
 use crate::error::ApiError;
 
 const PARSE_ERROR: &str = "parse_error";
 const INVALID_REQUEST: &str = "invalid_request";
+/// JSON-RPC's code for a refusal that has no code of its own.
+const SERVER_ERROR: ErrorCode = ErrorCode(-32000);
 
 pub(super) struct Message {
+    /// It is absent from a notification.
     pub id: Option<Value>,
     pub method: String,
     pub json: Value,
@@ -18,57 +23,77 @@ pub(super) struct Message {
 
 impl Message {
     pub fn parse(bytes: Bytes) -> Result<Self, ApiError> {
-        let refuse = |code, message: String| ApiError::new(StatusCode::BAD_REQUEST, code, message);
         let json: Value = serde_json::from_slice(&bytes).map_err(|error| {
-            refuse(PARSE_ERROR, format!("The body is not valid JSON: {error}."))
+            let why = format!("The body is not valid JSON: {error}.");
+            ApiError::new(StatusCode::BAD_REQUEST, PARSE_ERROR, why)
         })?;
         if json.is_array() {
-            return Err(refuse(
-                INVALID_REQUEST,
-                "Batches are not supported. Send one message in each request.".into(),
-            ));
+            return Err(invalid("Batches are not supported. Send one message in each request."));
         }
         let id = json.get("id").filter(|id| !id.is_null()).cloned();
-        let sound =
-            json["jsonrpc"] == "2.0" && id.as_ref().is_none_or(|id| id.is_string() || id.is_i64());
-        let Some(method) = json["method"].as_str().filter(|_| sound).map(str::to_owned) else {
-            let expected = r#"Send an object with "jsonrpc": "2.0", a "method", and an "id" that is a string or a whole number."#;
-            return Err(refuse(INVALID_REQUEST, expected.into()));
-        };
-        Ok(Self { id, method, json, bytes })
+        let has_valid_id = id.as_ref().is_none_or(|id| id.is_string() || id.is_i64());
+        match json["method"].as_str() {
+            Some(method) if json["jsonrpc"] == "2.0" && has_valid_id => {
+                Ok(Self { id, method: method.to_owned(), json, bytes })
+            }
+            _ => Err(invalid(
+                "Send an object with \"jsonrpc\": \"2.0\", a \"method\", and an \"id\" that is a \
+                 string or a whole number.",
+            )),
+        }
     }
 
-    /// What rmcp is given. It answers only what has an id, and refuses `null` for "unset".
-    pub fn into_relayed(mut self) -> Bytes {
-        let mut changed = self.id.is_none();
-        if changed {
-            self.json["id"] = 0.into();
+    /// The name of the tool, if this is a `tools/call`.
+    pub fn called_tool(&self) -> Option<&str> {
+        if self.method != "tools/call" {
+            return None;
         }
-        for (parent, key) in [("/params", "arguments"), ("/params", "cursor"), ("", "params")] {
-            let parent = self.json.pointer_mut(parent).and_then(Value::as_object_mut);
-            if let Some(parent) = parent.filter(|map| map.get(key).is_some_and(Value::is_null)) {
-                changed |= parent.remove(key).is_some();
-            }
-        }
-        if changed { self.json.to_string().into() } else { self.bytes }
+        self.json["params"]["name"].as_str()
     }
 
     /// Whether it has the envelope of the 2026 era.
     pub fn is_modern(&self) -> bool {
-        self.json["params"]["_meta"].get("io.modelcontextprotocol/protocolVersion").is_some()
+        self.json["params"]["_meta"].get(VERSION_KEY).is_some()
+    }
+
+    /// The message as rmcp is given it. rmcp answers only what has an id, and refuses the `null`
+    /// that some clients send for "unset".
+    pub fn into_relayed(mut self) -> Bytes {
+        let mut is_changed = false;
+        if self.id.is_none() {
+            self.json["id"] = 0.into();
+            is_changed = true;
+        }
+        if let Some(params) = self.json.get_mut("params") {
+            is_changed |= remove_if_null(params, "arguments");
+            is_changed |= remove_if_null(params, "cursor");
+        }
+        is_changed |= remove_if_null(&mut self.json, "params");
+        if is_changed { self.json.to_string().into() } else { self.bytes }
     }
 }
 
-pub(super) fn error_body(id: Option<Value>, code: i32, message: &str) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+fn invalid(why: &str) -> ApiError {
+    ApiError::new(StatusCode::BAD_REQUEST, INVALID_REQUEST, why)
 }
 
+/// Tells whether it removed the member.
+fn remove_if_null(object: &mut Value, key: &str) -> bool {
+    match object.as_object_mut() {
+        Some(members) if members.get(key).is_some_and(Value::is_null) => {
+            members.remove(key).is_some()
+        }
+        _ => false,
+    }
+}
+
+/// A refusal of the whole request, with a JSON-RPC error as its body.
 pub(super) fn refusal(error: &ApiError) -> HttpResponse {
     let code = match error.code {
-        PARSE_ERROR => -32700,
-        INVALID_REQUEST => -32600,
-        _ if error.status.is_server_error() => -32603,
-        _ => -32000,
+        PARSE_ERROR => ErrorCode::PARSE_ERROR,
+        INVALID_REQUEST => ErrorCode::INVALID_REQUEST,
+        _ if error.status.is_server_error() => ErrorCode::INTERNAL_ERROR,
+        _ => SERVER_ERROR,
     };
-    error.head().json(error_body(None, code, &error.message))
+    error.head().json(wire::error(None, code, &error.message))
 }

@@ -1,11 +1,19 @@
-//! The one pipeline of both MCP endpoints: the six checks, and then the protocol.
+//! Both MCP endpoints: the six checks of a request, in their order, and then the protocol.
+//!
+//! These files decode and encode. What a caller may list or call is the gateway's to say.
 
 mod challenge;
 mod direct;
+mod framing;
 mod message;
 mod progress;
+mod regular;
 mod server;
+mod tools;
 mod transport;
+mod wire;
+
+use std::sync::Arc;
 
 use actix_web::{
     HttpRequest, HttpResponse,
@@ -13,12 +21,11 @@ use actix_web::{
     web::{self, Data, Payload, ServiceConfig},
 };
 use message::Message;
-use postern_application::{Result, UseCases, authenticate::Authenticate};
-use postern_domain::{
-    access::Endpoint,
-    runs::{RunApi, run_tool},
-};
-use server::Server;
+use postern_application::{UseCases, authenticate::Authenticate};
+use postern_domain::access::Endpoint;
+use rmcp::model::ErrorCode;
+use serde_json::Value;
+use tools::EndpointTools;
 use transport::Transport;
 
 use crate::{
@@ -33,7 +40,8 @@ const STRANGERS_BODY_BYTES: usize = 64 << 10;
 
 pub(crate) fn routes(routes: &mut ServiceConfig, cases: &UseCases, metrics: &Data<Metrics>) {
     for endpoint in Endpoint::ALL {
-        let transport = Data::new(Transport::new(Server::new(endpoint, cases, metrics.clone())));
+        let tools = Arc::new(EndpointTools::new(endpoint, cases, metrics.clone()));
+        let transport = Data::new(Transport::new(tools));
         routes.service(web::resource(endpoint.path()).app_data(transport).to(serve));
     }
 }
@@ -60,56 +68,54 @@ async fn check_and_serve(
     request: &HttpRequest,
     payload: Payload,
 ) -> Result<HttpResponse, ApiError> {
-    let endpoint = transport.endpoint;
-    let McpOn(on) = McpOn::of(request).await?;
-    if extract::header(request, "origin").is_some_and(|origin| !site.origins.admits(origin)) {
-        let message = "This origin may not call Postern. An admin can list it in CORS_ORIGIN.";
-        return Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", message));
-    }
+    let tools = transport.tools();
+    let endpoint = tools.endpoint();
+    McpOn::of(request).await?;
+    check_origin(site, request)?;
     if request.method() == Method::OPTIONS {
         return Ok(cors::preflight(request.clone()).await);
     }
-    let caller = match shared::<Authenticate>(request)?
-        .on_endpoint(endpoint, &extract::credentials(request))
-        .await?
-    {
+
+    let credentials = extract::credentials(request);
+    let authenticate = shared::<Authenticate>(request)?;
+    let caller = match authenticate.on_endpoint(endpoint, &credentials).await? {
         Ok(caller) => caller,
         Err(denial) => {
-            let body = body::read_within(STRANGERS_BODY_BYTES, request, payload, body::JSON).await;
-            let id = body.ok().and_then(|body| Message::parse(body).ok()?.id);
+            let id = read_strangers_id(request, payload).await;
             return Ok(challenge::deny(endpoint, denial, &site.base, id));
         }
     };
     if request.method() != Method::POST {
-        return Ok(HttpResponse::MethodNotAllowed()
-            .insert_header((header::ALLOW, "POST"))
-            .finish());
+        let allow = (header::ALLOW, "POST");
+        return Ok(HttpResponse::MethodNotAllowed().insert_header(allow).finish());
     }
+
     let message = Message::parse(body::read(request, payload, body::JSON).await?)?;
     if message.id.is_none() && !endpoint.answers_without_id(&message.method) {
         return Ok(HttpResponse::Accepted().finish());
     }
-    if endpoint == Endpoint::Runs {
-        let tool =
-            message.json["params"]["name"].as_str().filter(|_| message.method == "tools/call");
-        if tool
-            .and_then(|name| run_tool(RunApi::Mcp, name))
-            .is_some_and(|spec| spec.calls_for_step_up(&caller, &on.settings))
-        {
-            return Ok(challenge::insufficient_scope(
-                endpoint,
-                "mcp:write",
-                &site.base,
-                message.id,
-            ));
-        }
-        if message.method == "subscriptions/listen" {
-            return Ok(HttpResponse::Ok().json(message::error_body(
-                message.id,
-                -32603,
-                "Subscriptions are not supported.",
-            )));
-        }
+    if let Some(tool) = message.called_tool()
+        && tools.calls_for_step_up(&caller, tool).await?
+    {
+        return Ok(challenge::insufficient_scope(endpoint, "mcp:write", &site.base, message.id));
+    }
+    if endpoint == Endpoint::Runs && message.method == "subscriptions/listen" {
+        let why = "Subscriptions are not supported.";
+        let refusal = wire::error(message.id, ErrorCode::INTERNAL_ERROR, why);
+        return Ok(HttpResponse::Ok().json(refusal));
     }
     transport.serve(request, message, caller).await
+}
+
+fn check_origin(site: &Site, request: &HttpRequest) -> Result<(), ApiError> {
+    if extract::header(request, "origin").is_some_and(|origin| !site.origins.admits(origin)) {
+        let message = "This origin may not call Postern. An admin can list it in CORS_ORIGIN.";
+        return Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", message));
+    }
+    Ok(())
+}
+
+async fn read_strangers_id(request: &HttpRequest, payload: Payload) -> Option<Value> {
+    let body = body::read_within(STRANGERS_BODY_BYTES, request, payload, body::JSON).await.ok()?;
+    Message::parse(body).ok()?.id
 }

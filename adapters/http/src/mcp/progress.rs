@@ -2,66 +2,87 @@
 
 use std::convert::Infallible;
 
-use actix_web::{HttpResponse, HttpResponseBuilder};
+use actix_web::HttpResponse;
 use async_trait::async_trait;
-use bytes::Bytes;
 use futures::{
     FutureExt, Stream, StreamExt,
     channel::mpsc::{self, UnboundedSender},
     future::ready,
     stream,
 };
-use postern_application::runs::Listener;
+use postern_application::ports::Progress;
 use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use serde_json::json;
 use tracing::Instrument;
 
-pub(super) const EVENT_STREAM: &str = "text/event-stream";
+use super::framing::{Framing, frame, unbuffered};
 
-pub(super) enum Event {
+/// A JSON-RPC message for the client.
+enum Event {
     Progress(String),
     Answer(String),
 }
 
-impl Event {
-    pub fn frame(self) -> Bytes {
-        let (Self::Progress(json) | Self::Answer(json)) = self;
-        format!("data: {json}\n\n").into()
+struct Reporter {
+    token: ProgressToken,
+    events: UnboundedSender<Event>,
+}
+
+impl Reporter {
+    fn send(&self, event: Event) {
+        // The receiver is dropped only together with the call, so this cannot fail.
+        let _ = self.events.unbounded_send(event);
     }
 }
 
-struct Reporter(ProgressToken, UnboundedSender<Event>);
-
 #[async_trait]
-impl Listener for Reporter {
-    async fn progress(&self, polls: u32, message: String) {
-        let params =
-            ProgressNotificationParam::new(self.0.clone(), polls.into()).with_message(message);
+impl Progress for Reporter {
+    async fn report(&self, step: u32, message: String) {
+        let params = notification(&self.token, step, message);
         let json = json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": params});
-        drop(self.1.unbounded_send(Event::Progress(json.to_string())));
+        self.send(Event::Progress(json.to_string()));
     }
+}
+
+pub(super) fn notification(
+    token: &ProgressToken,
+    step: u32,
+    message: String,
+) -> ProgressNotificationParam {
+    ProgressNotificationParam::new(token.clone(), step.into()).with_message(message)
+}
+
+/// Makes `call`, which gives its answer as JSON. The response is a stream only if the call reports
+/// progress before it answers.
+pub(super) async fn respond(
+    token: ProgressToken,
+    framing: Framing,
+    call: impl AsyncFnOnce(&dyn Progress) -> String + 'static,
+) -> HttpResponse {
+    let mut events = events(token, call);
+    let first = events.next().await;
+    if let Some(Event::Answer(answer)) = first {
+        return framing.respond(answer);
+    }
+    let frames = stream::iter(first).chain(events).map(|event| {
+        let (Event::Progress(json) | Event::Answer(json)) = event;
+        Ok::<_, Infallible>(frame(&json))
+    });
+    unbuffered(&mut HttpResponse::Ok()).streaming(frames)
 }
 
 /// `call` advances only while the stream is read, so nothing piles up behind a slow client.
-pub(super) fn events(
+fn events(
     token: ProgressToken,
-    call: impl AsyncFnOnce(&dyn Listener) -> String + 'static,
+    call: impl AsyncFnOnce(&dyn Progress) -> String + 'static,
 ) -> impl Stream<Item = Event> + Unpin {
-    let (sender, events) = mpsc::unbounded();
+    let (sender, receiver) = mpsc::unbounded();
     let work = async move {
-        let reporter = Reporter(token, sender);
+        let reporter = Reporter { token, events: sender };
         let answer = call(&reporter).await;
-        drop(reporter.1.unbounded_send(Event::Answer(answer)));
+        reporter.send(Event::Answer(answer));
     };
-    let work = work.in_current_span().boxed_local().into_stream();
-    stream::select(events, work.filter_map(|()| ready(None)))
-}
-
-pub(super) fn respond(events: impl Stream<Item = Event> + 'static) -> HttpResponse {
-    unbuffered(&mut HttpResponse::Ok())
-        .streaming(events.map(|event| Ok::<_, Infallible>(event.frame())))
-}
-
-pub(super) fn unbuffered(response: &mut HttpResponseBuilder) -> &mut HttpResponseBuilder {
-    response.content_type(EVENT_STREAM).insert_header(("X-Accel-Buffering", "no"))
+    // The work is polled as a stream that yields nothing of its own.
+    let work = work.in_current_span().boxed_local().into_stream().filter_map(|()| ready(None));
+    stream::select(receiver, work)
 }

@@ -1,22 +1,14 @@
-//! What an endpoint lists, and where its calls go.
+//! An endpoint as rmcp sees it: the handler of every request that the direct path does not take.
 
 use std::{borrow::Cow, sync::Arc};
 
-use actix_web::web::Data;
 use async_trait::async_trait;
-use postern_application::{
-    Fault, Result, UseCases,
-    runs::{Listener, RunTools},
-    tools::Workbench,
-};
+use postern_application::{Fault, ports::Progress};
 use postern_domain::{
-    JsonObject,
-    access::{Access, Actor, Caller, Endpoint},
-    runs::{RUN_INSTRUCTIONS, RunApi, run_tool, run_tools},
-    tools::{
-        Reply, ToolSpec,
-        meta::{self, MetaCall},
-    },
+    access::{Caller, Endpoint},
+    calls::Reply,
+    runs::RUN_INSTRUCTIONS,
+    tools::meta,
 };
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
@@ -24,138 +16,79 @@ use rmcp::{
         CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
         CustomRequest, CustomResult, ErrorCode, Implementation, ListPromptsResult,
         ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
-        ProtocolVersion, ServerCapabilities, ServerConfig,
+        ProgressToken, ProtocolVersion, ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
 };
+use tracing::{Instrument, Span};
 
-use super::transport::Framing;
-use crate::{error::ApiError, observe::Metrics};
+use super::{
+    framing::Framing,
+    progress::notification,
+    tools::{EndpointTools, internal},
+    wire::{LIST_TTL_MS, PROTOCOL_VERSIONS, VERSION_KEY},
+};
 
 type Context = RequestContext<RoleServer>;
 type Answer<T> = Result<T, ErrorData>;
 
-/// What a token may list follows its scope, so a list is private and kept only briefly.
-pub(super) const LIST_TTL_MS: u64 = 30_000;
-pub(super) const SPOKEN: &[ProtocolVersion] = &[
-    ProtocolVersion::V_2025_03_26,
-    ProtocolVersion::V_2025_06_18,
-    ProtocolVersion::V_2025_11_25,
-    ProtocolVersion::V_2026_07_28,
-];
-
 #[derive(Clone)]
 pub(super) struct Server {
-    pub endpoint: Endpoint,
-    workbench: Arc<Workbench>,
-    run_tools: Arc<RunTools>,
-    metrics: Data<Metrics>,
+    pub tools: Arc<EndpointTools>,
 }
 
-impl Server {
-    pub fn new(endpoint: Endpoint, cases: &UseCases, metrics: Data<Metrics>) -> Self {
-        Self {
-            endpoint,
-            metrics,
-            workbench: cases.workbench.clone(),
-            run_tools: cases.run_tools.clone(),
-        }
-    }
+/// What the checks learnt about a request. It travels through rmcp as an extension.
+#[derive(Clone)]
+pub(super) struct Checked {
+    pub caller: Caller,
+    pub framing: Framing,
+    pub span: Span,
+}
 
-    fn specs(&self) -> &'static [ToolSpec] {
-        if self.endpoint == Endpoint::Workbench { &meta::TOOLS } else { run_tools(RunApi::Mcp) }
-    }
-
-    pub fn spec(&self, name: &str) -> Option<&'static ToolSpec> {
-        self.specs().iter().find(|spec| spec.name == name)
-    }
-
-    pub fn listed(&self, caller: &Caller) -> impl Iterator<Item = &'static ToolSpec> {
-        self.specs().iter().filter(|spec| caller.may(spec.needs()))
-    }
-
-    /// Whether a call may be dropped when its client leaves. A launch goes on to its audit row.
-    pub fn may_drop(&self, spec: &ToolSpec) -> bool {
-        self.endpoint == Endpoint::Workbench || spec.needs() == Access::Read
-    }
-
-    pub async fn call(
-        &self,
-        caller: &Caller,
-        name: &str,
-        arguments: JsonObject,
-        listener: Option<&dyn Listener>,
-    ) -> Answer<Reply> {
-        let reply = self.answer(caller, name, arguments, listener).await;
-        let tool = self.spec(name).map_or("unknown", |spec| spec.name);
-        self.metrics.count_call(
-            self.endpoint,
-            tool,
-            reply.as_ref().is_ok_and(|reply| !reply.is_error),
-        );
-        reply
-    }
-
-    async fn answer(
-        &self,
-        caller: &Caller,
-        name: &str,
-        arguments: JsonObject,
-        listener: Option<&dyn Listener>,
-    ) -> Answer<Reply> {
-        if self.endpoint == Endpoint::Workbench {
-            let call = MetaCall::parse(name, arguments)
-                .map_err(|invalid| ErrorData::invalid_params(invalid.to_string(), None))?;
-            // Boxed, so that an open wait does not hold room for it.
-            return Box::pin(self.workbench.call(caller, call)).await.map_err(internal);
-        }
-        let spec = run_tool(RunApi::Mcp, name)
-            .ok_or_else(|| ErrorData::invalid_params("No such tool here.", None))?;
-        let actor = Actor::Agent(caller.clone());
-        Ok(match self.run_tools.call(&actor, spec, arguments, listener).await {
-            Ok(Ok(output)) => Reply::of_view(output),
-            Ok(Err(refusal)) => Reply::error(refusal.sentence()),
-            Err(fault) => Reply::error(format!("UNAVAILABLE: {}", ApiError::from(fault))),
-        })
+impl Checked {
+    fn of(context: &Context) -> Answer<&Self> {
+        let request = context.extensions.get::<http::request::Parts>();
+        let checked = request.and_then(|request| request.extensions.get());
+        checked.ok_or_else(|| internal(Fault("a call arrived without passing the checks".into())))
     }
 }
 
-struct Notifier<'a>(&'a Context, rmcp::model::ProgressToken);
+struct Notifier<'a> {
+    context: &'a Context,
+    token: ProgressToken,
+}
 
 #[async_trait]
-impl Listener for Notifier<'_> {
-    async fn progress(&self, polls: u32, message: String) {
-        let progress = rmcp::model::ProgressNotificationParam::new(self.1.clone(), polls.into())
-            .with_message(message);
+impl Progress for Notifier<'_> {
+    async fn report(&self, step: u32, message: String) {
         // It fails only when the client has left, which also cancels the call.
-        let _ = self.0.peer.notify_progress(progress).await;
+        let _ = self.context.peer.notify_progress(notification(&self.token, step, message)).await;
     }
 }
 
+/// Says how long a client may keep a list. rmcp's four kinds of list share no trait.
 macro_rules! cacheable {
-    ($list:expr) => {{
-        let mut list = $list;
-        (list.ttl_ms, list.cache_scope) = (Some(LIST_TTL_MS), Some(CacheScope::Private));
-        Ok(list)
-    }};
+    ($list:expr) => {
+        Ok($list.with_ttl_ms(LIST_TTL_MS).with_cache_scope(CacheScope::Private))
+    };
 }
 
 impl ServerHandler for Server {
-    /// Clients list prompts and resources whether or not they are offered, and get empty lists.
     fn get_info(&self) -> ServerConfig {
         let tools = ServerCapabilities::builder().enable_tools();
-        let (capabilities, instructions) = match self.endpoint {
+        let config = match self.tools.endpoint() {
+            // Clients list prompts and resources whether or not they are offered, and get empty lists.
             Endpoint::Workbench => {
-                (tools.enable_prompts().enable_resources().build(), meta::INSTRUCTIONS)
+                let capabilities = tools.enable_prompts().enable_resources().build();
+                ServerConfig::new(capabilities).with_instructions(meta::INSTRUCTIONS)
             }
-            Endpoint::Runs => (tools.build(), RUN_INSTRUCTIONS),
+            Endpoint::Runs => ServerConfig::new(tools.build()).with_instructions(RUN_INSTRUCTIONS),
         };
-        let server = Implementation::new("postern", env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(capabilities).with_server_info(server).with_instructions(instructions)
+        config.with_server_info(Implementation::new("postern", env!("CARGO_PKG_VERSION")))
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
-        Cow::Borrowed(SPOKEN)
+        Cow::Borrowed(PROTOCOL_VERSIONS)
     }
 
     async fn list_tools(
@@ -163,12 +96,12 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Answer<ListToolsResult> {
-        let specs = self.listed(attached(&context)?);
-        let tools =
-            specs.map(|spec| serde_json::from_value(spec.describe())).collect::<Result<_, _>>();
-        cacheable!(ListToolsResult::with_all_items(
-            tools.map_err(|e| internal(Fault::new("listing tools", e)))?
-        ))
+        let mut tools = Vec::new();
+        for spec in self.tools.list(&Checked::of(&context)?.caller).await? {
+            let tool = serde_json::from_value(spec.describe());
+            tools.push(tool.map_err(|error| internal(Fault::new("listing tools", error)))?);
+        }
+        cacheable!(ListToolsResult::with_all_items(tools))
     }
 
     async fn list_prompts(
@@ -201,14 +134,12 @@ impl ServerHandler for Server {
         request: CustomRequest,
         context: Context,
     ) -> Answer<CustomResult> {
-        let modern = context.meta.get("io.modelcontextprotocol/protocolVersion").is_some();
-        Err(match request.method.as_str() {
-            "initialize" if !modern => ErrorData::invalid_params(
-                "Send protocolVersion, capabilities and clientInfo.",
-                None,
-            ),
-            _ => ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None),
-        })
+        let is_modern = context.meta.get(VERSION_KEY).is_some();
+        if request.method == "initialize" && !is_modern {
+            let why = "Send protocolVersion, capabilities and clientInfo.";
+            return Err(ErrorData::invalid_params(why, None));
+        }
+        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None))
     }
 
     async fn call_tool(
@@ -216,48 +147,27 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: Context,
     ) -> Answer<CallToolResponse> {
-        let framing: &Framing = attached(&context)?;
-        let notifier = context
-            .meta
-            .get_progress_token()
-            .filter(|_| *framing != Framing::Never)
-            .map(|token| Notifier(&context, token));
-        let listener = notifier.as_ref().map(|notifier| notifier as &dyn Listener);
-        let call = self.call(
-            attached(&context)?,
-            &request.name,
-            request.arguments.unwrap_or_default(),
-            listener,
-        );
-        let call =
-            tracing::Instrument::instrument(call, attached::<tracing::Span>(&context)?.clone());
-        let reply = match self.spec(&request.name).is_none_or(|spec| self.may_drop(spec)) {
-            true => context.ct.run_until_cancelled(call).await,
-            false => Some(call.await),
-        };
-        Ok(result(reply.ok_or_else(|| ErrorData::internal_error("The client left.", None))??)
-            .into())
+        let Checked { caller, framing, span } = Checked::of(&context)?;
+        let token = framing.progress_token(context.meta.get_progress_token());
+        let notifier = token.map(|token| Notifier { context: &context, token });
+        let progress = notifier.as_ref().map(|notifier| notifier as &dyn Progress);
+
+        let arguments = request.arguments.unwrap_or_default();
+        let call = self.tools.call(caller, &request.name, arguments, progress);
+        match context.ct.run_until_cancelled(call.instrument(span.clone())).await {
+            Some(reply) => Ok(call_result(&reply?).into()),
+            None => Err(ErrorData::internal_error("The client left.", None)),
+        }
     }
 }
 
-/// What the pipeline learnt about the request.
-fn attached<T: Send + Sync + 'static>(context: &Context) -> Answer<&T> {
-    let found =
-        context.extensions.get::<http::request::Parts>().and_then(|parts| parts.extensions.get());
-    found.ok_or_else(|| internal(Fault("a call arrived without passing the pipeline".into())))
-}
-
-fn result(reply: Reply) -> CallToolResult {
-    let structured = reply.structured().and_then(|json| serde_json::from_str(json).ok());
-    let images =
-        reply.images.into_iter().map(|image| ContentBlock::image(image.base64, image.mime_type));
-    let mut result = CallToolResult::success(
-        reply.text.map(ContentBlock::text).into_iter().chain(images).collect(),
-    );
-    (result.structured_content, result.is_error) = (structured, Some(reply.is_error));
+fn call_result(reply: &Reply) -> CallToolResult {
+    let mut content = Vec::from_iter(reply.text().map(ContentBlock::text));
+    for image in reply.images() {
+        content.push(ContentBlock::image(&image.base64, &image.mime_type));
+    }
+    let mut result = CallToolResult::success(content);
+    result.structured_content = reply.structured().and_then(|json| json.get().parse().ok());
+    result.is_error = Some(reply.is_error());
     result
-}
-
-fn internal(fault: Fault) -> ErrorData {
-    ErrorData::internal_error(ApiError::from(fault).message, None)
 }

@@ -8,10 +8,14 @@ use actix_web::{
     web::{Data, Path, Payload},
 };
 use askama::Template;
-use postern_application::runs::{ReadRuns, RunTools, WriteRuns};
+use postern_application::{
+    calls::Gateway,
+    runs::{ReadRuns, RunDetails, WriteRuns},
+};
 use postern_domain::{
     JsonObject,
     access::Actor,
+    calls::Call,
     catalog::Repository,
     id::{HumanStepId, RunId, WorkRequestId},
     runs::{Paging, Refusal, Run, RunApi, RunHead, RunPage, RunQuery, Status, Work, run_tool},
@@ -81,7 +85,7 @@ pub(super) async fn list(
     let Query { offset } = parse_query(&request)?;
     let offset = u64::from(offset.unwrap_or(0));
     let user = session.person.user();
-    let catalog = read_runs.catalog.get().await?;
+    let catalog = read_runs.catalog().await?;
     let query = RunQuery { paging: Paging { limit: RUNS_PER_PAGE, offset }, ..RunQuery::default() };
     let RunPage { runs, total } = read_runs.list(user, &query).await?;
 
@@ -96,15 +100,16 @@ pub(super) async fn list(
 /// Submits a work request, and goes to the run that it started.
 pub(super) async fn start(
     session: SignedIn,
-    tools: Data<RunTools>,
+    gateway: Data<Gateway>,
+    read_runs: Data<ReadRuns>,
     payload: Payload,
 ) -> PageResult {
     let mut arguments: JsonObject = session.form(payload).await?;
     arguments.remove("csrf");
-    let output = call(&session, &tools, "submit_work_request", arguments).await?;
+    let output = call(&session, &gateway, "submit_work_request", arguments).await?;
     let work_request_id = WorkRequestId::deserialize(&output.value()["workRequestId"]).ok();
     let query = RunQuery { work_request_id, ..RunQuery::default() };
-    let runs = tools.read_runs.list(session.person.user(), &query).await?.runs;
+    let runs = read_runs.list(session.person.user(), &query).await?.runs;
     match runs.first() {
         Some(run) => Ok(redirect_to_run(run.id)),
         None => Ok(redirect("/runs")),
@@ -118,8 +123,8 @@ pub(super) async fn show(
     id: Path<String>,
 ) -> PageResult {
     let id = parse_run_id(&id)?;
-    let (run, artifacts) = read_runs.in_full(&session.person, id).await??;
-    let catalog = read_runs.catalog.get().await?;
+    let RunDetails { run, artifacts } = read_runs.in_full(&session.person, id).await??;
+    let catalog = read_runs.catalog().await?;
     let may_control = catalog.controls(session.person.user(), &run.head).is_ok();
     let diff = display::diff(&String::from_utf8_lossy(&artifacts.patch));
 
@@ -137,7 +142,7 @@ pub(super) async fn download_patch(
     id: Path<String>,
 ) -> PageResult {
     let id = parse_run_id(&id)?;
-    let (run, artifacts) = read_runs.in_full(&session.person, id).await??;
+    let RunDetails { run, artifacts } = read_runs.in_full(&session.person, id).await??;
     let attachment = ContentDisposition::attachment(format!("{}.patch", run.head.id));
     Ok(HttpResponse::Ok()
         .content_type("text/plain")
@@ -147,21 +152,21 @@ pub(super) async fn download_patch(
 
 pub(super) async fn cancel(
     session: SignedIn,
-    tools: Data<RunTools>,
+    gateway: Data<Gateway>,
     id: Path<String>,
     payload: Payload,
 ) -> PageResult {
     session.check_csrf(payload).await?;
     let id = parse_run_id(&id)?;
     let arguments = JsonObject::from_iter([("runId".into(), json!(id))]);
-    call(&session, &tools, "cancel_run", arguments).await?;
+    call(&session, &gateway, "cancel_run", arguments).await?;
     Ok(redirect_to_run(id))
 }
 
 /// Lists the runs that wait for a person.
 pub(super) async fn inbox(session: SignedIn, read_runs: Data<ReadRuns>) -> PageResult {
     let user = session.person.user();
-    let catalog = read_runs.catalog.get().await?;
+    let catalog = read_runs.catalog().await?;
     let runs = read_runs.waiting(user).await?;
     let mut waiting = Vec::new();
     for run in runs {
@@ -207,12 +212,12 @@ fn parse_run_id(text: &str) -> Result<RunId, Refusal> {
 /// Calls a run tool as the signed-in person, so that a page passes the same guards as the REST API.
 async fn call(
     session: &SignedIn,
-    tools: &RunTools,
+    gateway: &Data<Gateway>,
     tool: &str,
     arguments: JsonObject,
 ) -> Result<ToolOutput, PageError> {
     let spec = run_tool(RunApi::Rest, tool).ok_or(Refusal::NotFound("tool"))?;
     let actor = Actor::Person(session.person.clone());
-    let output = tools.call(&actor, spec, arguments, None).await??;
-    Ok(output)
+    let output = gateway.call(Call::of_run_tool(actor, spec, arguments), None).await?;
+    Ok(output.into_tool_output()?)
 }

@@ -7,10 +7,12 @@ use postern_domain::{
 };
 use serde_json::{Value, json};
 
+use super::operations::{RestOperation, operations};
+
 /// The OpenAPI document of the whole REST API.
 pub(super) fn describe(base: &PublicUrl) -> Value {
     let mut paths = json!({});
-    for (path, spec) in super::operations() {
+    for RestOperation { path, spec } in operations() {
         let method = if spec.needs() == Access::Read { "get" } else { "post" };
         paths[&path][method] = operation(&path, spec);
     }

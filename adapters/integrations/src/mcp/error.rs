@@ -2,8 +2,8 @@
 
 use std::error::Error;
 
-use postern_application::ports::UpstreamError;
 use postern_domain::{
+    calls::UpstreamError,
     secret::{Secret, redact},
     text::clean_name,
 };

@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 pub use description::read_description;
 use loader::{Loaded, Loader, State};
-use postern_application::ports::{UpstreamCredential, UpstreamError, Wait, Web};
+use postern_application::ports::{UpstreamCredential, Wait, Web};
 use postern_domain::{
     JsonObject,
+    calls::UpstreamError,
     catalog::Target,
     tools::{Listing, UpstreamReply},
 };

@@ -8,12 +8,13 @@ use actix_web::{
 use askama::Template;
 use postern_application::{
     administer::Administer,
-    tools::{Directory, Health, Pins},
+    calls::{Directory, Health, Pins},
+    ports::Wait,
 };
 use postern_domain::{
     oauth::{Client, KeyOrder, KeyState, SigningKey},
     settings::Setting,
-    tools::Held,
+    tools::{Held, ToolStanding},
 };
 use serde::Deserialize;
 
@@ -128,8 +129,7 @@ pub(super) async fn integrations(
     directory: Data<Directory>,
     pins: Data<Pins>,
 ) -> PageResult {
-    let wait_for_startup = false;
-    let integrations = directory.health(&admin, wait_for_startup).await?;
+    let integrations = directory.health(&admin, Wait::Briefly).await?;
     let held = pins.held().await?;
     Ok(page(&IntegrationsPage { session, integrations, held }))
 }
