@@ -6,6 +6,7 @@ mod contracts;
 mod credentials;
 mod executions;
 mod parsers;
+mod pipeline;
 mod refresh;
 mod rooms;
 mod runs;
