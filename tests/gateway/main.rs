@@ -15,6 +15,7 @@ mod generated;
 mod meta_tools;
 mod oidc;
 mod protocol;
+mod released;
 mod results;
 mod runs;
 mod sign_in;

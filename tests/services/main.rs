@@ -1,4 +1,5 @@
-//! The contract suites on PostgreSQL and Redis. `scripts/test-services` starts both.
+//! The contract suites on PostgreSQL and Redis, and the released backup on PostgreSQL.
+//! `scripts/test-services` starts both.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
@@ -54,7 +55,20 @@ async fn temporal() -> (postern_tests::contracts::engine::Engine, ()) {
     ((port, Box::new(drive)), ())
 }
 
+#[path = "../gateway/released/format_1/mod.rs"]
+mod format_1;
 mod million;
+#[allow(dead_code, unused_imports, reason = "the gateway's tests use the rest of their harness")]
+#[path = "../gateway/support/mod.rs"]
+mod support;
+
+#[tokio::test]
+async fn a_backup_of_format_1_opens_whole_on_postgres() {
+    let mut upgrade = format_1::Upgrade::prepare();
+    upgrade.installation.set_env("DATABASE_URL", &new_database().await);
+    upgrade.restore_backup().await;
+    upgrade.use_everything().await;
+}
 
 mod on_temporal {
     postern_tests::engine_contract!(super::temporal);

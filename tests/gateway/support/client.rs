@@ -30,6 +30,11 @@ impl Client {
         Self { base: gateway.base.clone(), id: text(&registered["client_id"]).to_owned() }
     }
 
+    /// A client that registered earlier.
+    pub fn known(gateway: &Gateway, id: &str) -> Self {
+        Self { base: gateway.base.clone(), id: id.to_owned() }
+    }
+
     pub fn authorize_path(&self, changes: &[(&str, &str)]) -> String {
         let challenge = jwt::s256(VERIFIER);
         let valid = [

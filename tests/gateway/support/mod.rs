@@ -9,6 +9,7 @@ mod installation;
 pub mod jwt;
 mod loopback;
 mod provider;
+mod site;
 mod upstream;
 
 use std::time::{Duration, Instant};
@@ -22,6 +23,7 @@ pub use installation::{ADA, GRACE, Installation, PASSWORD};
 pub use loopback::ClosedPort;
 pub use provider::{PROVIDER_CLIENT, Provider, Signing};
 use serde_json::Value;
+pub use site::{Received, Site};
 pub use upstream::{Era, Fault, STDIO_SCRIPT, Upstream, stdio_integration};
 
 /// Long enough that only a real failure reaches it, even on a busy machine.
