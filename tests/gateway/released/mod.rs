@@ -1,6 +1,7 @@
 //! What a release stored still opens, and what it offered is still there.
 
 mod format_1;
+mod surface;
 
 use std::fs;
 
