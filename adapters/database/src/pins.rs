@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use postern_application::{Result, ports::PinStore};
 use postern_domain::{
     secret::Digest,
-    tools::{Held, Listing, Sighting, Tool},
+    tools::{Held, Listing, Pin, PinChange, PinReview, Tool},
 };
 use sea_orm::{
     ColumnTrait, DatabaseTransaction, EntityTrait, FromQueryResult, IntoActiveModel, QueryFilter,
@@ -37,32 +37,25 @@ impl PinStore for Database {
     async fn review(&self, listing: &Listing, varies: bool) -> Result<HashSet<String>> {
         let integration = &listing.integration;
         let transaction = self.begin_locked(&format!("pins:{integration}")).await?;
-        let mut pins_by_tool = read_digests(&transaction, integration).await?;
+        let mut pins_by_tool = read_pins(&transaction, integration).await?;
 
         let mut first_seen: Vec<&Tool> = Vec::new();
         let mut held = HashSet::new();
         for tool in listing.tools() {
-            let pin = pins_by_tool.remove(&tool.name);
-            let trusted: Vec<Digest> = match &pin {
-                Some(pin) => from_json(&pin.digests)?,
-                None => Vec::new(),
-            };
-            let offered_digest = match tool.sighted(&trusted) {
-                Sighting::First => {
-                    first_seen.push(tool);
-                    continue;
+            let pin = pins_by_tool.remove(&tool.name).unwrap_or_default();
+            let PinReview { is_held, change } = pin.review(tool, varies);
+            if is_held {
+                held.insert(tool.name.clone());
+            }
+            match change {
+                PinChange::Nothing => {}
+                PinChange::Trust => first_seen.push(tool),
+                PinChange::Offer => {
+                    set_offer(&transaction, integration, tool, Some(tool.digest.0.clone())).await?;
                 }
-                // A stored offer stays, since another user may still be given that definition.
-                Sighting::Accepted if varies => continue,
-                Sighting::Accepted => None,
-                Sighting::Changed => {
-                    held.insert(tool.name.clone());
-                    Some(tool.digest.0.clone())
+                PinChange::WithdrawOffer => {
+                    set_offer(&transaction, integration, tool, None).await?
                 }
-            };
-            let stored_offer = pin.and_then(|pin| pin.offered_digest);
-            if offered_digest != stored_offer {
-                set_offer(&transaction, integration, tool, offered_digest).await?;
             }
         }
 
@@ -98,17 +91,24 @@ impl PinStore for Database {
     }
 }
 
-/// Reads the digests of an integration's pins, by the name of the tool.
-async fn read_digests(
+/// Reads an integration's pins, by the name of the tool.
+async fn read_pins(
     transaction: &DatabaseTransaction,
     integration: &str,
-) -> Result<HashMap<String, PinDigests>> {
+) -> Result<HashMap<String, Pin>> {
     let select = pins::Entity::find()
         .select_only()
         .columns([Column::Tool, Column::Digests, Column::OfferedDigest])
         .filter(Column::Integration.eq(integration));
     let rows = select.into_model::<PinDigests>().all(transaction).await.or_fault()?;
-    Ok(rows.into_iter().map(|pin| (pin.tool.clone(), pin)).collect())
+    let mut pins = HashMap::new();
+    for PinDigests { tool, digests, offered_digest } in rows {
+        pins.insert(
+            tool,
+            Pin { trusted: from_json(&digests)?, offered: offered_digest.map(Digest) },
+        );
+    }
+    Ok(pins)
 }
 
 /// Stores the tool's definition as the one that waits for an admin. Without a digest, it clears

@@ -45,7 +45,7 @@ pub trait KeyedCallStore: Send + Sync {
 
 #[async_trait]
 pub trait PinStore: Send + Sync {
-    /// Applies [`postern_domain::tools::Tool::sighted`] to each tool, and names those that are held.
+    /// Applies [`postern_domain::tools::Pin::review`] to each tool, and names those that are held.
     /// With `varies`, other users may be offered other definitions at the same time.
     async fn review(&self, listing: &Listing, varies: bool) -> Result<HashSet<String>>;
     async fn held(&self) -> Result<Vec<Held>>;

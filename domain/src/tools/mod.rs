@@ -16,7 +16,7 @@ pub use allowlist::FieldPath;
 pub use arguments::{InputSchema, InvalidArguments};
 pub use listing::{Definition, Listing, Tool};
 pub use outcome::{Image, ToolFailure, ToolOutput, UpstreamReply};
-pub use pin::{Held, Sighting};
+pub use pin::{Held, Pin, PinChange, PinReview};
 pub use policy::ToolStanding;
 pub use search::SearchIndex;
 pub use spec::{Effect, ToolSpec, schema_of};

@@ -10,7 +10,7 @@ use postern_domain::{
     connections::{Attempt, Connection},
     id::{AttemptId, UserId},
     secret::Digest,
-    tools::{Held, Listing, Sighting},
+    tools::{Held, Listing, Pin, PinChange},
 };
 use serde_json::Value;
 
@@ -22,12 +22,16 @@ pub(super) struct Integrations {
     pub connections: HashMap<(UserId, String), Connection>,
     pub registrations: HashMap<String, String>,
     pub calls: HashMap<Digest, KeyedCall>,
-    /// The trusted digests, the accepted definition, and what is held.
-    pins: BTreeMap<(String, String), Pin>,
+    /// By the integration's name and the tool's.
+    pins: BTreeMap<(String, String), StoredPin>,
 }
 
-/// The accepted digests, the accepted definition, and what is held.
-type Pin = (Vec<Digest>, Value, Option<Held>);
+#[derive(Default)]
+struct StoredPin {
+    trusted: Vec<Digest>,
+    accepted: Value,
+    held: Option<Held>,
+}
 
 #[async_trait]
 impl ConnectionStore for MemoryStore {
@@ -146,40 +150,46 @@ fn is_unfinished(stored: &KeyedCall, call: &KeyedCall) -> bool {
 #[async_trait]
 impl PinStore for MemoryStore {
     async fn review(&self, listing: &Listing, varies: bool) -> Result<HashSet<String>> {
-        let (pins, mut names) = (&mut self.state()?.integrations.pins, HashSet::new());
+        let pins = &mut self.state()?.integrations.pins;
+        let mut names = HashSet::new();
         for tool in listing.tools() {
-            let (integration, name) = (listing.integration.clone(), tool.name.clone());
-            let (digests, accepted, held) =
-                pins.entry((integration.clone(), name.clone())).or_default();
-            match tool.sighted(digests) {
-                Sighting::First => {
-                    (*digests, *accepted) = (vec![tool.digest.clone()], tool.definition())
+            let stored = pins.entry((listing.integration.clone(), tool.name.clone())).or_default();
+            let offered = stored.held.as_ref().map(|held| held.digest.clone());
+            let review = Pin { trusted: stored.trusted.clone(), offered }.review(tool, varies);
+            if review.is_held {
+                names.insert(tool.name.clone());
+            }
+            match review.change {
+                PinChange::Nothing => {}
+                PinChange::Trust => {
+                    stored.trusted = vec![tool.digest.clone()];
+                    stored.accepted = tool.definition();
                 }
-                Sighting::Accepted => *held = held.take().filter(|_| varies),
-                Sighting::Changed => {
-                    names.insert(name.clone());
-                    *held = Some(Held {
-                        integration,
-                        tool: name,
+                PinChange::Offer => {
+                    stored.held = Some(Held {
+                        integration: listing.integration.clone(),
+                        tool: tool.name.clone(),
                         digest: tool.digest.clone(),
-                        accepted: accepted.clone(),
+                        accepted: stored.accepted.clone(),
                         offered: tool.definition(),
                     });
                 }
+                PinChange::WithdrawOffer => stored.held = None,
             }
         }
         Ok(names)
     }
 
     async fn held(&self) -> Result<Vec<Held>> {
-        Ok(self.state()?.integrations.pins.values().filter_map(|pin| pin.2.clone()).collect())
+        Ok(self.state()?.integrations.pins.values().filter_map(|pin| pin.held.clone()).collect())
     }
 
     async fn accept(&self, held: &Held, varies: bool) -> Result<()> {
         let pins = &mut self.state()?.integrations.pins;
-        pins.entry((held.integration.clone(), held.tool.clone())).and_modify(|pin| {
-            *pin = (held.trusted(pin.0.clone(), varies), held.offered.clone(), None)
-        });
+        if let Some(stored) = pins.get_mut(&(held.integration.clone(), held.tool.clone())) {
+            let trusted = held.trusted(stored.trusted.clone(), varies);
+            *stored = StoredPin { trusted, accepted: held.offered.clone(), held: None };
+        }
         Ok(())
     }
 }
