@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use postern_application::{Result, Verdict, ports::AccountStore};
 use postern_domain::{
     access::{
-        AccountRefusal, Admission, ApiKey, Email, EmailOwner, Identity, Role, Session,
+        AccountRefusal, Admission, ApiKey, Email, EmailOwner, Holding, Identity, Role, Session,
         SignInRefusal, User, UserChange, UserStatus, admit,
     },
     id::{ApiKeyId, SessionId, UserId},
@@ -13,7 +13,8 @@ use postern_domain::{
 };
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, PaginatorTrait, QueryFilter,
-    QueryOrder, QuerySelect, Related, Select, sea_query::LikeExpr,
+    QueryOrder, QuerySelect, Related, Select,
+    sea_query::{LikeExpr, Query},
 };
 
 use crate::{
@@ -41,7 +42,7 @@ impl AccountStore for Database {
         let earlier_hash = earlier.as_ref().and_then(|account| account.password_hash.clone());
         let user = user.enrolled_over(earlier.map(|account| account.user));
         if password_hash.is_some() {
-            end_sessions(&transaction, user.id).await?;
+            end_holdings(&transaction, user.id, Holding::ENDED_BY_NEW_PASSWORD).await?;
         }
         upsert(&transaction, user_to_row(&user, password_hash.or(earlier_hash))).await?;
         transaction.commit().await.or_fault()?;
@@ -110,9 +111,7 @@ impl AccountStore for Database {
         let verdict = account.user.changed(change, admins);
         if let Ok(user) = &verdict {
             upsert(&transaction, user_to_row(user, account.password_hash)).await?;
-            if !user.is_active() {
-                end_all_access(&transaction, user.id).await?;
-            }
+            end_holdings(&transaction, user.id, Holding::ended_for(user)).await?;
         }
         transaction.commit().await.or_fault()?;
         Ok(verdict)
@@ -248,24 +247,33 @@ where
     }
 }
 
-async fn end_sessions(transaction: &DatabaseTransaction, user: UserId) -> Result<()> {
-    let delete = sessions::Entity::delete_many().filter(sessions::Column::UserId.eq(user.0));
-    delete.exec(transaction).await.or_fault()?;
+async fn end_holdings(
+    transaction: &DatabaseTransaction,
+    user: UserId,
+    holdings: &[Holding],
+) -> Result<()> {
+    for holding in holdings {
+        match holding {
+            Holding::Sessions => delete_owned(transaction, sessions::Column::UserId, user).await?,
+            Holding::ApiKeys => delete_owned(transaction, api_keys::Column::UserId, user).await?,
+            Holding::Consents => delete_owned(transaction, consents::Column::UserId, user).await?,
+            Holding::Connections => {
+                delete_owned(transaction, connections::Column::UserId, user).await?;
+            }
+        }
+    }
     Ok(())
 }
 
-/// Deletes the user's sessions, API keys, consents and connections.
-async fn end_all_access(transaction: &DatabaseTransaction, user: UserId) -> Result<()> {
-    end_sessions(transaction, user).await?;
-
-    let delete = api_keys::Entity::delete_many().filter(api_keys::Column::UserId.eq(user.0));
-    delete.exec(transaction).await.or_fault()?;
-
-    let delete = consents::Entity::delete_many().filter(consents::Column::UserId.eq(user.0));
-    delete.exec(transaction).await.or_fault()?;
-
-    let delete = connections::Entity::delete_many().filter(connections::Column::UserId.eq(user.0));
-    delete.exec(transaction).await.or_fault()?;
+/// Deletes the rows whose `owner` column names the user.
+async fn delete_owned(
+    transaction: &DatabaseTransaction,
+    owner: impl ColumnTrait,
+    user: UserId,
+) -> Result<()> {
+    let mut delete = Query::delete();
+    delete.from_table(owner.entity_name()).and_where(owner.eq(user.0));
+    transaction.execute(&delete).await.or_fault()?;
     Ok(())
 }
 

@@ -31,8 +31,7 @@ pub trait AccountStore: Send + Sync {
         allowed_domains: &[String],
         fresh: UserId,
     ) -> Verdict<User, SignInRefusal>;
-    /// Applies [`User::changed`]. Deactivation also ends the user's sessions, API keys, consents and
-    /// connections, for good.
+    /// Applies [`User::changed`], and ends what [`postern_domain::access::Holding::ended_for`] names.
     async fn change_user(&self, email: &Email, change: UserChange)
     -> Verdict<User, AccountRefusal>;
     /// Pending users first, then by email.

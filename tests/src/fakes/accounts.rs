@@ -4,15 +4,15 @@ use async_trait::async_trait;
 use postern_application::{Result, Verdict, ports::AccountStore};
 use postern_domain::{
     access::{
-        AccountRefusal, Admission, ApiKey, Email, EmailOwner, Identity, Session, SignInRefusal,
-        User, UserChange, UserStatus, admit,
+        AccountRefusal, Admission, ApiKey, Email, EmailOwner, Holding, Identity, Session,
+        SignInRefusal, User, UserChange, UserStatus, admit,
     },
     id::{ApiKeyId, SessionId, UserId},
     runs::Paging,
     secret::Digest,
 };
 
-use super::MemoryStore;
+use super::{MemoryStore, store::State};
 
 #[derive(Default)]
 pub(super) struct Accounts {
@@ -29,17 +29,32 @@ impl Accounts {
     }
 }
 
+impl State {
+    fn end_holdings(&mut self, user: UserId, holdings: &[Holding]) {
+        for holding in holdings {
+            match holding {
+                Holding::Sessions => self.accounts.sessions.retain(|_, each| each.user != user),
+                Holding::ApiKeys => self.accounts.keys.retain(|_, each| each.user != user),
+                Holding::Consents => self.oauth.end_consents(|each| each.user == user),
+                Holding::Connections => {
+                    self.integrations.connections.retain(|_, each| each.user != user);
+                }
+            }
+        }
+    }
+}
+
 #[async_trait]
 impl AccountStore for MemoryStore {
     async fn enroll(&self, user: User, password_hash: Option<String>) -> Result<User> {
-        let all = &mut self.state()?.accounts;
-        let earlier = all.named(&user.email);
+        let mut state = self.state()?;
+        let earlier = state.accounts.named(&user.email);
         let user = user.enrolled_over(earlier);
         if let Some(hash) = password_hash {
-            all.hashes.insert(user.id, hash);
-            all.sessions.retain(|_, session| session.user != user.id);
+            state.accounts.hashes.insert(user.id, hash);
+            state.end_holdings(user.id, Holding::ENDED_BY_NEW_PASSWORD);
         }
-        all.users.insert(user.id, user.clone());
+        state.accounts.users.insert(user.id, user.clone());
         Ok(user)
     }
 
@@ -96,12 +111,7 @@ impl AccountStore for MemoryStore {
             .and_then(|user| user.changed(change, admins));
         if let Ok(user) = &verdict {
             state.accounts.users.insert(user.id, user.clone());
-            if !user.is_active() {
-                state.accounts.sessions.retain(|_, session| session.user != user.id);
-                state.accounts.keys.retain(|_, key| key.user != user.id);
-                state.oauth.end_consents(|consent| consent.user == user.id);
-                state.integrations.connections.retain(|(owner, _), _| *owner != user.id);
-            }
+            state.end_holdings(user.id, Holding::ended_for(user));
         }
         Ok(verdict)
     }

@@ -1,0 +1,28 @@
+//! What a user holds that lets someone act as them, and which changes end it.
+
+use super::User;
+
+/// One kind of thing that a user holds. A store deletes those that a change ends in the same
+/// transaction, so that approving the user again brings none of them back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holding {
+    Sessions,
+    ApiKeys,
+    /// With their grants, codes and tokens.
+    Consents,
+    /// The user's own accounts at integrations.
+    Connections,
+}
+
+impl Holding {
+    /// Whoever knew the old password may have signed in with it.
+    pub const ENDED_BY_NEW_PASSWORD: &[Self] = &[Self::Sessions];
+
+    /// What ends when an admin's change leaves the user like this. Deactivation ends everything.
+    pub fn ended_for(user: &User) -> &'static [Self] {
+        if user.is_active() {
+            return &[];
+        }
+        &[Self::Sessions, Self::ApiKeys, Self::Consents, Self::Connections]
+    }
+}
