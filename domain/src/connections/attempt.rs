@@ -55,6 +55,12 @@ pub enum ConnectRefusal {
     Throttled(#[from] crate::limits::Throttled),
 }
 
+impl ConnectRefusal {
+    pub fn upstream(why: impl ToString) -> Self {
+        Self::Upstream(why.to_string())
+    }
+}
+
 impl Attempt {
     pub fn begin(id: AttemptId, user: UserId, integration: &str, now: Timestamp) -> Self {
         Self {

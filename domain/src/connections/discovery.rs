@@ -32,12 +32,37 @@ pub struct Discovered {
     pub registration_endpoint: Option<Url>,
 }
 
+impl Discovered {
+    /// Where Postern must register, or `None` if the catalog gives a client id.
+    pub fn endpoint_to_register_at(&self) -> Result<Option<&Url>, &'static str> {
+        if !self.client.id.is_empty() {
+            return Ok(None);
+        }
+        match &self.registration_endpoint {
+            Some(endpoint) => Ok(Some(endpoint)),
+            None => Err("it takes no registrations, so the catalog must give a client_id"),
+        }
+    }
+}
+
 /// A request without a credential, whose refusal says where the metadata is.
 pub fn probe(server: &Url) -> WebRequest {
     let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
     WebRequest::new("POST", server.clone())
         .with("accept", "application/json, text/event-stream")
         .sending(JSON, ping.to_string())
+}
+
+/// Whether the reply to a [`probe`] tells a client where to learn how to sign in.
+pub fn is_challenge(reply: &WebReply) -> bool {
+    reply.status == 401 && reply.header("www-authenticate").contains("resource_metadata")
+}
+
+/// The document in a reply, if it is metadata that has this member. Some servers answer every path
+/// with 200, so the status alone does not tell.
+pub fn metadata_with(member: &str, reply: &WebReply) -> Option<Value> {
+    let document = reply.json();
+    (reply.is_success() && document[member].is_string()).then_some(document)
 }
 
 /// Where the MCP server's own metadata may be, in the order to try.

@@ -56,6 +56,16 @@ impl Client {
         Ok(Self { device: uses_device_flow, fresh_until: Some(fresh_until), ..client })
     }
 
+    /// Whether a stored client's document must be fetched again. That of a disabled one is not.
+    pub fn needs_fetching(&self, now: Timestamp) -> bool {
+        !self.disabled && !self.is_fresh(now)
+    }
+
+    /// Whether it may begin a sign-in. One that is known by its document may only while those are on.
+    pub fn may_introduce_itself(&self, settings: &Settings) -> bool {
+        self.fresh_until.is_none() || settings.client_documents_enabled
+    }
+
     /// Whether its stored metadata document can be used without fetching it again.
     pub fn is_fresh(&self, now: Timestamp) -> bool {
         self.fresh_until.is_some_and(|until| now < until)
