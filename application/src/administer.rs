@@ -1,4 +1,4 @@
-//! What admins do to the gateway: settings, the catalog, clients and signing keys. Each change is audited.
+//! What admins do to settings, the catalog, clients and signing keys. Each change is audited.
 
 use std::sync::Arc;
 
@@ -6,30 +6,60 @@ use chrono::TimeDelta;
 use postern_domain::{
     access::Admin,
     catalog::{Catalog, Change, Problem},
-    oauth::{Client, KeyOrder, KeyState, SigningKey},
+    oauth::KeyOrder,
     runs::Paging,
-    settings::SettingError,
+    settings::{SettingError, Settings},
     text::clip,
 };
 
 use crate::{
-    Result, Verdict, audit::Audit, catalog::LiveCatalog, fault::granted, oauth::find_client,
-    ports::GrantStore, settings::LiveSettings, signing_keys::SigningKeys,
+    Error, Ports, Result,
+    audit::Audit,
+    catalog::LiveCatalog,
+    common::Common,
+    oauth::find_client,
+    ports::{ClientUsage, GrantStore},
+    settings::LiveSettings,
+    signing_keys::{ListedKey, SigningKeys},
 };
 
+/// How much of a list of changes an audit row keeps.
+const MAX_SUMMARY_CHARACTERS: usize = 2000;
+
 pub struct Administer {
-    pub settings: Arc<LiveSettings>,
-    pub catalog: Arc<LiveCatalog>,
-    pub grants: Arc<dyn GrantStore>,
-    pub keys: Arc<SigningKeys>,
-    pub audit: Arc<Audit>,
+    settings: Arc<LiveSettings>,
+    catalog: Arc<LiveCatalog>,
+    grants: Arc<dyn GrantStore>,
+    keys: Arc<SigningKeys>,
+    audit: Arc<Audit>,
 }
 
 impl Administer {
-    pub async fn set(&self, by: &Admin, key: &str, text: &str) -> Verdict<String, SettingError> {
-        let value = granted!(self.settings.set(key, text).await?);
+    pub(crate) fn new(ports: &Ports, common: &Common) -> Self {
+        Self {
+            settings: common.settings.clone(),
+            catalog: common.catalog.clone(),
+            grants: ports.grants.clone(),
+            keys: common.keys.clone(),
+            audit: common.audit.clone(),
+        }
+    }
+
+    /// The settings as they are stored now.
+    pub async fn settings(&self, _: &Admin) -> Result<Arc<Settings>> {
+        self.settings.reload().await
+    }
+
+    /// Gives the value as it was stored.
+    pub async fn set(
+        &self,
+        by: &Admin,
+        key: &str,
+        text: &str,
+    ) -> Result<String, Error<SettingError>> {
+        let value = self.settings.set(key, text).await?;
         self.audit.note(by.person(), "setting.set", &format!("{key} = {value}")).await;
-        Ok(Ok(value))
+        Ok(value)
     }
 
     pub async fn apply(
@@ -37,21 +67,22 @@ impl Administer {
         by: &Admin,
         file: &Catalog,
         prune: bool,
-    ) -> Verdict<Vec<Change>, Problem> {
-        let changes = granted!(self.catalog.apply(file, prune).await?);
+    ) -> Result<Vec<Change>, Error<Problem>> {
+        let changes = self.catalog.apply(file, prune).await?;
         if !changes.is_empty() {
-            let all: Vec<_> = changes.iter().map(Change::to_string).collect();
-            self.audit.note(by.person(), "catalog.apply", clip(&all.join(", "), 2000)).await;
+            let summary = Vec::from_iter(changes.iter().map(Change::to_string)).join(", ");
+            let summary = clip(&summary, MAX_SUMMARY_CHARACTERS);
+            self.audit.note(by.person(), "catalog.apply", summary).await;
         }
-        Ok(Ok(changes))
+        Ok(changes)
     }
 
-    /// Each with the number of users who have it connected, the most used first.
-    pub async fn clients(&self, _: &Admin, paging: Paging) -> Result<Vec<(Client, u64)>> {
+    /// The clients, the most used first.
+    pub async fn clients(&self, _: &Admin, paging: Paging) -> Result<Vec<ClientUsage>> {
         self.grants.clients(paging).await
     }
 
-    /// False if there is no such client. Its grants work again once it is enabled.
+    /// Tells whether there is such a client. Its grants work again once it is enabled.
     pub async fn set_disabled(&self, by: &Admin, id: &str, disabled: bool) -> Result<bool> {
         let Some(client) = find_client(&*self.grants, id).await? else { return Ok(false) };
         self.grants.set_disabled(id, disabled).await?;
@@ -60,25 +91,25 @@ impl Administer {
         Ok(true)
     }
 
-    pub async fn signing_keys(&self, _: &Admin) -> Result<Vec<(SigningKey, KeyState)>> {
+    pub async fn signing_keys(&self, _: &Admin) -> Result<Vec<ListedKey>> {
         self.keys.states().await
     }
 
     pub async fn rotate_keys(&self, by: &Admin, notice_seconds: u32) -> Result<()> {
-        self.keys.order(&KeyOrder::Rotate(TimeDelta::seconds(notice_seconds.into()))).await?;
-        self.audit
-            .note(by.person(), "signing-key.rotate", &format!("in {notice_seconds} seconds"))
-            .await;
+        let notice = TimeDelta::seconds(notice_seconds.into());
+        self.keys.order(&KeyOrder::Rotate(notice)).await?;
+        let when = format!("in {notice_seconds} seconds");
+        self.audit.note(by.person(), "signing-key.rotate", &when).await;
         Ok(())
     }
 
-    /// False if there is no such key.
+    /// Tells whether there was such a key.
     pub async fn revoke_key(&self, by: &Admin, id: &str) -> Result<bool> {
-        let known = self.keys.states().await?.iter().any(|(key, _)| key.id == id);
-        if known {
+        let exists = self.keys.states().await?.iter().any(|listed| listed.key.id == id);
+        if exists {
             self.keys.order(&KeyOrder::Revoke(id.into())).await?;
             self.audit.note(by.person(), "signing-key.revoke", id).await;
         }
-        Ok(known)
+        Ok(exists)
     }
 }

@@ -4,19 +4,20 @@ use std::sync::Arc;
 
 use postern_domain::{
     access::{Actor, Caller, Denial, Endpoint, Person, Proof, PublicUrl, SessionClaims},
+    calls::CallError,
     oauth::{AccessClaims, KeyPurpose},
     secret::{Digest, Secret},
 };
 
 use crate::{
-    Result, Verdict,
-    fault::granted,
+    Error, IntoVerdict, Ports, Result,
+    last_use::LastUse,
     ports::{AccountStore, Clock, GrantStore},
     settings::LiveSettings,
     signing_keys::SigningKeys,
-    upkeep::LastUse,
 };
 
+/// What a request presents, not yet checked.
 #[derive(Debug, Default)]
 pub struct Credentials {
     pub api_key: Option<Secret>,
@@ -24,76 +25,86 @@ pub struct Credentials {
 }
 
 pub struct Authenticate {
-    pub base: PublicUrl,
-    pub accounts: Arc<dyn AccountStore>,
-    pub grants: Arc<dyn GrantStore>,
-    pub keys: Arc<SigningKeys>,
-    pub last_use: Arc<LastUse>,
-    pub settings: Arc<LiveSettings>,
-    pub clock: Arc<dyn Clock>,
+    base: PublicUrl,
+    keys: Arc<SigningKeys>,
+    settings: Arc<LiveSettings>,
+    last_use: Arc<LastUse>,
+    accounts: Arc<dyn AccountStore>,
+    grants: Arc<dyn GrantStore>,
+    clock: Arc<dyn Clock>,
 }
 
 impl Authenticate {
-    /// On an MCP endpoint. The first credential present decides: a bad API key is not rescued by a
-    /// good token, which might be someone else's.
+    pub(crate) fn new(
+        ports: &Ports,
+        base: PublicUrl,
+        keys: Arc<SigningKeys>,
+        settings: Arc<LiveSettings>,
+        last_use: Arc<LastUse>,
+    ) -> Self {
+        Self {
+            base,
+            keys,
+            settings,
+            last_use,
+            accounts: ports.accounts.clone(),
+            grants: ports.grants.clone(),
+            clock: ports.clock.clone(),
+        }
+    }
+
+    /// The caller on an MCP endpoint. The first credential present decides: a bad API key is not
+    /// rescued by a good token, which might be someone else's.
     pub async fn on_endpoint(
         &self,
         endpoint: Endpoint,
         given: &Credentials,
-    ) -> Verdict<Caller, Denial> {
-        let any = endpoint.takes_any_credential();
-        if let (Some(token), true) = (&given.bearer, !any || given.api_key.is_none()) {
-            let claims = self.keys.verify::<AccessClaims>(KeyPurpose::AccessToken, token.expose());
-            if let Some(claims) = claims.await? {
-                granted!(claims.check(endpoint, &self.base, self.clock.now()));
-                return self.by_access_token(claims).await;
-            }
-            if !any {
-                return Ok(Err(Denial::Invalid));
-            }
+    ) -> Result<Caller, Error<Denial>> {
+        let takes_any = endpoint.takes_any_credential();
+        if takes_any && let Some(key) = &given.api_key {
+            return self.by_api_key(key.digest()).await;
         }
-        if any { self.without_access_token(given).await } else { Ok(Err(Denial::Missing)) }
+        let token = given.bearer.as_ref().ok_or(Denial::Missing)?;
+        let claims: Option<AccessClaims> =
+            self.keys.verify(KeyPurpose::AccessToken, token.expose()).await?;
+        match claims {
+            Some(claims) => {
+                claims.check(endpoint, &self.base, self.clock.now())?;
+                self.by_access_token(claims).await
+            }
+            None if takes_any => self.as_agent(self.person(token).await?).await,
+            None => Err(Denial::Invalid.into()),
+        }
     }
 
     /// An API key is an agent's, and a session a person's. An access token is refused.
-    pub async fn on_rest(&self, given: &Credentials) -> Verdict<Actor, Denial> {
-        match given {
-            Credentials { api_key: None, bearer: Some(token) } => {
-                Ok(self.person(token).await?.map(Actor::Person))
-            }
-            _ => Ok(self.without_access_token(given).await?.map(Actor::Agent)),
+    pub async fn on_rest(&self, given: &Credentials) -> Result<Actor, Error<Denial>> {
+        if let Some(key) = &given.api_key {
+            return self.by_api_key(key.digest()).await.map(Actor::Agent);
         }
+        let token = given.bearer.as_ref().ok_or(Denial::Missing)?;
+        self.person(token).await.map(Actor::Person)
     }
 
-    /// Like [`Self::again`]. A person's request is always short, so they are not read twice.
-    pub async fn still(&self, actor: &Actor) -> Verdict<Actor, Denial> {
-        match actor {
-            Actor::Agent(caller) => Ok(self.again(caller).await?.map(Actor::Agent)),
-            Actor::Person(_) => Ok(Ok(actor.clone())),
-        }
-    }
-
-    async fn without_access_token(&self, given: &Credentials) -> Verdict<Caller, Denial> {
-        match given {
-            Credentials { api_key: Some(key), .. } => self.by_api_key(key.digest()).await,
-            Credentials { bearer: Some(token), .. } => {
-                self.as_agent(self.person(token).await?).await
-            }
-            _ => Ok(Err(Denial::Missing)),
-        }
-    }
-
-    pub async fn person(&self, session_token: &Secret) -> Verdict<Person, Denial> {
+    pub async fn person(&self, session_token: &Secret) -> Result<Person, Error<Denial>> {
         let claims = self.keys.verify(KeyPurpose::Session, session_token.expose()).await?;
-        self.by_session(granted!(claims.ok_or(Denial::Invalid))).await
+        self.by_session(claims.ok_or(Denial::Invalid)?).await
     }
 
     /// The caller as of now, for a call that lasts or does several things.
-    pub async fn again(&self, caller: &Caller) -> Verdict<Caller, Denial> {
+    pub async fn again(&self, caller: &Caller) -> Result<Caller, Error<Denial>> {
         self.by_proof(caller.proof().clone()).await
     }
 
-    pub(crate) async fn by_proof(&self, proof: Proof) -> Verdict<Caller, Denial> {
+    /// The actor as of now, for a call that is under way. A person's request is always short, so they
+    /// are not read twice.
+    pub(crate) async fn current(&self, actor: &Actor) -> Result<Actor, CallError> {
+        let Actor::Agent(caller) = actor else { return Ok(actor.clone()) };
+        let verdict = self.again(caller).await.into_verdict()?;
+        verdict.map(Actor::Agent).map_err(|_| CallError::Withdrawn)
+    }
+
+    pub(crate) async fn by_proof(&self, proof: Proof) -> Result<Caller, Error<Denial>> {
         match proof {
             Proof::AccessToken { claims, .. } => self.by_access_token(claims).await,
             Proof::ApiKey { digest, .. } => self.by_api_key(digest).await,
@@ -101,27 +112,31 @@ impl Authenticate {
         }
     }
 
-    async fn by_access_token(&self, claims: AccessClaims) -> Verdict<Caller, Denial> {
-        let standing = granted!(self.grants.standing(claims.grant).await?.ok_or(Denial::Invalid));
+    async fn by_access_token(&self, claims: AccessClaims) -> Result<Caller, Error<Denial>> {
+        let standing = self.grants.standing(claims.grant).await?.ok_or(Denial::Invalid)?;
         let consent = standing.consent.id;
-        Ok(Caller::from_access_token(claims, standing, &*self.settings.get().await?)
-            .inspect(|_| self.last_use.note(consent.0)))
+        let settings = self.settings.get().await?;
+        let caller = Caller::from_access_token(claims, standing, &settings)?;
+        self.last_use.note(consent.0);
+        Ok(caller)
     }
 
-    async fn by_api_key(&self, digest: Digest) -> Verdict<Caller, Denial> {
-        let (key, user) = granted!(self.accounts.api_key(&digest).await?.ok_or(Denial::Invalid));
-        let (id, settings) = (key.id, self.settings.get().await?);
-        Ok(Caller::from_api_key(digest, key, user, &settings, self.clock.now())
-            .inspect(|_| self.last_use.note(id.0)))
+    async fn by_api_key(&self, digest: Digest) -> Result<Caller, Error<Denial>> {
+        let (key, owner) = self.accounts.api_key(&digest).await?.ok_or(Denial::Invalid)?;
+        let key_id = key.id;
+        let settings = self.settings.get().await?;
+        let caller = Caller::from_api_key(digest, key, owner, &settings, self.clock.now())?;
+        self.last_use.note(key_id.0);
+        Ok(caller)
     }
 
-    async fn by_session(&self, claims: SessionClaims) -> Verdict<Person, Denial> {
-        let (session, user) =
-            granted!(self.accounts.session(claims.sid).await?.ok_or(Denial::Invalid));
-        Ok(Person::from_session(claims, &session, user, &self.base, self.clock.now()))
+    async fn by_session(&self, claims: SessionClaims) -> Result<Person, Error<Denial>> {
+        let (session, owner) = self.accounts.session(claims.sid).await?.ok_or(Denial::Invalid)?;
+        Ok(Person::from_session(claims, &session, owner, &self.base, self.clock.now())?)
     }
 
-    async fn as_agent(&self, person: Result<Person, Denial>) -> Verdict<Caller, Denial> {
-        Ok(Caller::from_session(granted!(person), &*self.settings.get().await?))
+    async fn as_agent(&self, person: Person) -> Result<Caller, Error<Denial>> {
+        let settings = self.settings.get().await?;
+        Ok(Caller::from_session(person, &settings)?)
     }
 }

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use postern_domain::catalog::{Catalog, Change, Problem};
 
 use crate::{
-    Fault, Result, Verdict,
-    fault::granted,
+    Error, Fault, Ports, Result,
     ports::{Clock, ConfigStore, StoredCatalog, Vault},
     snapshot::{MAX_STALENESS_SECONDS, Snapshot},
 };
 
-const CONTEXT: &str = "catalog";
+const SEALING_CONTEXT: &str = "catalog";
 
 #[derive(Default)]
 struct Revision {
@@ -27,8 +26,13 @@ pub struct LiveCatalog {
 }
 
 impl LiveCatalog {
-    pub fn new(store: Arc<dyn ConfigStore>, vault: Arc<dyn Vault>, clock: Arc<dyn Clock>) -> Self {
-        Self { store, vault, clock, snapshot: Snapshot::empty() }
+    pub(crate) fn new(ports: &Ports) -> Self {
+        Self {
+            store: ports.config.clone(),
+            vault: ports.vault.clone(),
+            clock: ports.clock.clone(),
+            snapshot: Snapshot::empty(),
+        }
     }
 
     /// A catalog at most 30 seconds old. It stays the same `Arc` until it changes.
@@ -44,42 +48,44 @@ impl LiveCatalog {
     }
 
     /// All or nothing. If another `apply` gets in first, this one starts again from its result.
-    pub async fn apply(&self, file: &Catalog, prune: bool) -> Verdict<Vec<Change>, Problem> {
+    pub async fn apply(&self, file: &Catalog, prune: bool) -> Result<Vec<Change>, Error<Problem>> {
         self.edit(|stored| stored.apply(file, prune)).await
     }
 
     /// `edit` runs again if someone else stored a catalog meanwhile.
-    pub(crate) async fn edit<E>(
+    pub(crate) async fn edit<R>(
         &self,
-        edit: impl Fn(&Catalog) -> Result<(Catalog, Vec<Change>), E>,
-    ) -> Verdict<Vec<Change>, E> {
+        edit: impl Fn(&Catalog) -> Result<(Catalog, Vec<Change>), R>,
+    ) -> Result<Vec<Change>, Error<R>> {
         loop {
             let current = self.latest().await?;
-            let (merged, changes) = granted!(edit(&current.catalog));
+            let (edited, changes) = edit(&current.catalog).map_err(Error::Refused)?;
             if changes.is_empty() {
-                return Ok(Ok(changes));
+                return Ok(changes);
             }
-            let sealed = self.vault.seal_json(CONTEXT, &merged)?;
-            if self
-                .store
-                .put_catalog(&StoredCatalog { revision: current.number + 1, sealed })
-                .await?
-            {
+            let sealed = self.vault.seal_json(SEALING_CONTEXT, &edited)?;
+            let next = StoredCatalog { revision: current.number + 1, sealed };
+            if self.store.put_catalog(&next).await? {
                 self.latest().await?;
-                return Ok(Ok(changes));
+                return Ok(changes);
             }
         }
     }
 
+    /// Asks the store for a later revision than the one at hand, and keeps whichever is the latest.
     async fn latest(&self) -> Result<Arc<Revision>> {
         let now = self.clock.now();
-        let mut revision = self.snapshot.within(i64::MAX, now).unwrap_or_default();
+        let mut revision = self.snapshot.last().unwrap_or_default();
         if let Some(stored) = self.store.catalog_after(revision.number).await? {
-            let plain = self.vault.open_stored(CONTEXT, &stored.sealed)?;
-            let catalog = serde_json::from_slice(&plain)
-                .map_err(|_| Fault("The stored catalog was written by a newer Postern.".into()))?;
-            revision = Arc::new(Revision { number: stored.revision, catalog });
+            revision = Arc::new(self.open(&stored)?);
         }
         Ok(self.snapshot.put(revision, now))
+    }
+
+    fn open(&self, stored: &StoredCatalog) -> Result<Revision> {
+        let json = self.vault.open_stored(SEALING_CONTEXT, &stored.sealed)?;
+        let catalog = serde_json::from_slice(&json)
+            .map_err(|_| Fault::message("The stored catalog was written by a newer Postern."))?;
+        Ok(Revision { number: stored.revision, catalog })
     }
 }

@@ -1,6 +1,7 @@
 //! Postern's use cases, as plain structs, and the ports that they need.
 //!
-//! This crate imports `domain` and `tracing`, and no driver or runtime.
+//! This crate imports `domain` and a few libraries that do no I/O, and no driver or runtime. A use case
+//! fetches facts through [`ports`], asks the domain for its verdict, and carries that out.
 
 pub mod accounts;
 pub mod administer;
@@ -9,6 +10,7 @@ pub mod authenticate;
 pub mod calls;
 pub mod catalog;
 pub mod connections;
+pub mod last_use;
 pub mod oauth;
 pub mod ports;
 pub mod runs;
@@ -21,9 +23,13 @@ pub mod targets;
 pub mod upkeep;
 pub mod workbench;
 
+mod common;
+mod error;
 mod fault;
 mod snapshot;
 mod use_cases;
 
-pub use fault::{Fault, Result, Verdict};
-pub use use_cases::{Ports, UseCases};
+pub use error::{Error, IntoVerdict, Reason, Verdict};
+pub use fault::{Cause, Fault, Result};
+pub use ports::Ports;
+pub use use_cases::UseCases;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use postern_domain::{
+    Timestamp,
     access::{API_KEY_PREFIX, AccountRefusal, ApiKey, KeyRequest, Person, User},
     audit::AuditRow,
     id::{ApiKeyId, ConsentId},
@@ -11,40 +12,53 @@ use postern_domain::{
 };
 
 use crate::{
-    Result, Verdict,
+    Error, Ports, Result,
     audit::Audit,
-    fault::granted,
+    common::Common,
+    last_use::LastUse,
     ports::{AccountStore, Clock, Entropy, GrantStore},
-    upkeep::LastUse,
 };
 
 pub struct SelfService {
-    pub accounts: Arc<dyn AccountStore>,
-    pub grants: Arc<dyn GrantStore>,
-    pub last_use: Arc<LastUse>,
-    pub audit: Arc<Audit>,
-    pub entropy: Arc<dyn Entropy>,
-    pub clock: Arc<dyn Clock>,
+    accounts: Arc<dyn AccountStore>,
+    grants: Arc<dyn GrantStore>,
+    last_use: Arc<LastUse>,
+    audit: Arc<Audit>,
+    entropy: Arc<dyn Entropy>,
+    clock: Arc<dyn Clock>,
 }
 
 impl SelfService {
+    pub(crate) fn new(ports: &Ports, common: &Common) -> Self {
+        Self {
+            accounts: ports.accounts.clone(),
+            grants: ports.grants.clone(),
+            last_use: common.last_use.clone(),
+            audit: common.audit.clone(),
+            entropy: ports.entropy.clone(),
+            clock: ports.clock.clone(),
+        }
+    }
+
     pub async fn apps(&self, person: &Person) -> Result<Vec<App>> {
         self.last_use.flush().await?;
         self.grants.apps(person.user().id).await
     }
 
+    /// Ends one of the person's consents. Anyone else's is left alone.
     pub async fn disconnect(&self, person: &Person, consent: ConsentId) -> Result<()> {
-        if let Some(app) = self
-            .grants
-            .apps(person.user().id)
-            .await?
-            .into_iter()
-            .find(|app| app.consent.id == consent)
-        {
-            self.grants.end_consent(consent).await?;
-            self.audit.note_app(Some(person), "app.disconnect", app.consent.client, app.name).await;
-        }
+        let apps = self.grants.apps(person.user().id).await?;
+        let Some(app) = apps.into_iter().find(|app| app.consent.id == consent) else {
+            return Ok(());
+        };
+        self.grants.end_consent(consent).await?;
+        self.audit.note_app(Some(person), "app.disconnect", app.consent.client, app.name).await;
         Ok(())
+    }
+
+    /// The time by which a page tells whether a key has expired.
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
     }
 
     pub async fn keys(&self, person: &Person) -> Result<Vec<ApiKey>> {
@@ -56,7 +70,7 @@ impl SelfService {
         &self,
         person: &Person,
         request: &KeyRequest,
-    ) -> Verdict<Secret, AccountRefusal> {
+    ) -> Result<Secret, Error<AccountRefusal>> {
         self.issue_key(Some(person), person.user(), request).await
     }
 
@@ -79,12 +93,12 @@ impl SelfService {
         by: Option<&Person>,
         owner: &User,
         request: &KeyRequest,
-    ) -> Verdict<Secret, AccountRefusal> {
-        let key = granted!(ApiKey::issue(self.entropy.id(), owner, request, self.clock.now()));
+    ) -> Result<Secret, Error<AccountRefusal>> {
+        let key = ApiKey::issue(self.entropy.id(), owner, request, self.clock.now())?;
         let secret = self.entropy.secret(API_KEY_PREFIX);
         self.accounts.add_api_key(&secret.digest(), &key).await?;
         self.audit.note(by, "key.create", &format!("{}: {}", owner.email, key.id)).await;
-        Ok(Ok(secret))
+        Ok(secret)
     }
 
     pub(crate) async fn end_key(

@@ -8,8 +8,7 @@ use postern_domain::{
 };
 
 use crate::{
-    Fault, Result, Verdict,
-    fault::granted,
+    Error, Fault, Ports, Result,
     ports::{Clock, ConfigStore, RateLimiter},
     snapshot::{MAX_STALENESS_SECONDS, Snapshot},
 };
@@ -21,8 +20,12 @@ pub struct LiveSettings {
 }
 
 impl LiveSettings {
-    pub fn new(store: Arc<dyn ConfigStore>, clock: Arc<dyn Clock>) -> Self {
-        Self { store, clock, snapshot: Snapshot::empty() }
+    pub(crate) fn new(ports: &Ports) -> Self {
+        Self {
+            store: ports.config.clone(),
+            clock: ports.clock.clone(),
+            snapshot: Snapshot::empty(),
+        }
     }
 
     /// Settings at most 30 seconds old. Past that it fails, and does not guess.
@@ -35,31 +38,37 @@ impl LiveSettings {
 
     pub async fn reload(&self) -> Result<Arc<Settings>> {
         let now = self.clock.now();
-        let settings = Settings::from_stored(&self.store.settings().await?)
+        let stored = self.store.settings().await?;
+        let settings = Settings::from_stored(&stored)
             .map_err(|invalid| Fault::new("a stored setting is invalid", invalid))?;
         Ok(self.snapshot.put(Arc::new(settings), now))
     }
 
     /// Returns the value as it was stored.
-    pub async fn set(&self, key: &str, text: &str) -> Verdict<String, SettingError> {
-        let value = granted!(Settings::default().set(key, text));
+    pub async fn set(&self, key: &str, text: &str) -> Result<String, Error<SettingError>> {
+        let value = Settings::default().set(key, text)?;
         self.store.put_setting(key, &value).await?;
         self.reload().await?;
-        Ok(Ok(value))
+        Ok(value)
     }
 }
 
 /// What every request passes first.
 pub struct Gate {
-    pub settings: Arc<LiveSettings>,
-    pub limiter: Arc<dyn RateLimiter>,
+    settings: Arc<LiveSettings>,
+    limiter: Arc<dyn RateLimiter>,
 }
 
 impl Gate {
+    pub(crate) fn new(ports: &Ports, settings: Arc<LiveSettings>) -> Self {
+        Self { settings, limiter: ports.limiter.clone() }
+    }
+
     /// Returns the settings that the request is served under.
-    pub async fn admit(&self, address: IpAddr) -> Verdict<Arc<Settings>, Throttled> {
+    pub async fn admit(&self, address: IpAddr) -> Result<Arc<Settings>, Error<Throttled>> {
         let settings = self.settings.get().await?;
-        granted!(self.limiter.admit(RateLimit::requests(&settings, address).as_ref()).await);
-        Ok(Ok(settings))
+        let limit = RateLimit::requests(&settings, address);
+        self.limiter.admit(limit.as_ref()).await?;
+        Ok(settings)
     }
 }

@@ -5,14 +5,14 @@ use std::{net::IpAddr, sync::Arc};
 use postern_domain::{
     access::{Email, Person, Provider, PublicUrl, Session, SignInRefusal, User, local_path},
     limits::{RateLimit, Throttled},
-    oauth::KeyPurpose,
+    oauth::{AuthorizationResponse, KeyPurpose},
     secret::{Digest, Secret},
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Fault, Result, Verdict,
-    fault::granted,
+    Error, Fault, Ports, Reason, Result,
+    common::Common,
     ports::{
         AccountStore, Clock, Entropy, IdentityProvider, Passwords, ProviderAttempt, RateLimiter,
         Vault,
@@ -34,46 +34,91 @@ pub enum SignInError {
     ProviderDown,
 }
 
+impl Reason for SignInError {}
+
+impl From<SignInRefusal> for Error<SignInError> {
+    fn from(refusal: SignInRefusal) -> Self {
+        Self::Refused(refusal.into())
+    }
+}
+
+/// The ways in which people can sign in here.
 pub struct SignInMethods {
-    pub providers: Vec<(Provider, String)>,
+    pub providers: Vec<ProviderButton>,
     pub password: bool,
+}
+
+pub struct ProviderButton {
+    pub provider: Provider,
+    pub label: String,
 }
 
 impl SignInMethods {
     /// The provider to go straight to, when there is nothing to choose from.
     pub fn only_provider(&self) -> Option<Provider> {
-        match self.providers[..] {
-            [(provider, _)] if !self.password => Some(provider),
+        match self.providers.as_slice() {
+            [only] if !self.password => Some(only.provider),
             _ => None,
         }
     }
 }
 
-/// Travels encrypted as the `state`, and opens only with the cookie of the browser that began it.
+/// A sign-in through a provider that has succeeded.
+pub struct Arrival {
+    pub session_token: Secret,
+    /// The page that the person was on their way to.
+    pub next: String,
+}
+
+/// A sign-in that is under way at a provider. It travels encrypted as the `state`, and opens only
+/// with the cookie of the browser that began it.
 #[derive(Serialize, Deserialize)]
 struct Pending {
+    /// The nonce and the PKCE verifier are derived from this.
     seed: String,
     next: String,
     expires: i64,
 }
 
 pub struct SignIn {
-    pub base: PublicUrl,
-    pub allowed_domains: Vec<String>,
-    pub providers: Vec<Arc<dyn IdentityProvider>>,
-    pub accounts: Arc<dyn AccountStore>,
-    pub passwords: Arc<dyn Passwords>,
-    pub limiter: Arc<dyn RateLimiter>,
-    pub keys: Arc<SigningKeys>,
-    pub vault: Arc<dyn Vault>,
-    pub entropy: Arc<dyn Entropy>,
-    pub clock: Arc<dyn Clock>,
+    base: PublicUrl,
+    allowed_domains: Vec<String>,
+    providers: Vec<Arc<dyn IdentityProvider>>,
+    accounts: Arc<dyn AccountStore>,
+    passwords: Arc<dyn Passwords>,
+    limiter: Arc<dyn RateLimiter>,
+    keys: Arc<SigningKeys>,
+    vault: Arc<dyn Vault>,
+    entropy: Arc<dyn Entropy>,
+    clock: Arc<dyn Clock>,
 }
 
 impl SignIn {
+    pub(crate) fn new(ports: &Ports, common: &Common, allowed_domains: Vec<String>) -> Self {
+        Self {
+            base: common.base.clone(),
+            allowed_domains,
+            providers: ports.providers.clone(),
+            accounts: ports.accounts.clone(),
+            passwords: ports.passwords.clone(),
+            limiter: ports.limiter.clone(),
+            keys: common.keys.clone(),
+            vault: ports.vault.clone(),
+            entropy: ports.entropy.clone(),
+            clock: ports.clock.clone(),
+        }
+    }
+
     pub async fn methods(&self) -> Result<SignInMethods> {
-        let providers = self.providers.iter().map(|found| (found.kind(), found.label())).collect();
+        let mut providers = Vec::new();
+        for provider in &self.providers {
+            providers.push(ProviderButton { provider: provider.kind(), label: provider.label() });
+        }
         Ok(SignInMethods { providers, password: self.accounts.any_password().await? })
+    }
+
+    pub fn providers(&self) -> &[Arc<dyn IdentityProvider>] {
+        &self.providers
     }
 
     /// A value for the cookie that ties forms and sign-ins to one browser.
@@ -87,16 +132,20 @@ impl SignIn {
         email: &str,
         password: &Secret,
         address: IpAddr,
-    ) -> Verdict<Secret, SignInError> {
-        let email: Email = granted!(email.parse().map_err(|_| SignInRefusal::WrongPassword));
-        // Counted before the check, or a burst of guesses would all be tried.
+    ) -> Result<Secret, Error<SignInError>> {
+        let email: Email = email.parse().map_err(|_| SignInRefusal::WrongPassword)?;
+        // The attempt is counted before the check, or a burst of guesses would all be tried.
         let limits = RateLimit::password_attempts(&email, address);
         for limit in &limits {
-            granted!(self.limiter.admit(Some(limit)).await);
+            self.limiter.admit(Some(limit)).await.map_err(SignInError::Throttled)?;
         }
-        let (user, hash) = self.accounts.by_email(&email).await?.unzip();
-        let right = self.passwords.verify(password, hash.flatten().as_deref()).await?;
-        let user = granted!(user.filter(|_| right).ok_or(SignInRefusal::WrongPassword));
+        let account = self.accounts.by_email(&email).await?;
+        let hash = account.as_ref().and_then(|account| account.password_hash.as_deref());
+        let is_right = self.passwords.verify(password, hash).await?;
+        let user = match account {
+            Some(account) if is_right => account.user,
+            _ => return Err(SignInRefusal::WrongPassword.into()),
+        };
         for limit in &limits {
             self.limiter.forget(&limit.key).await;
         }
@@ -109,64 +158,68 @@ impl SignIn {
         slug: &str,
         browser: &Secret,
         next: &str,
-    ) -> Verdict<String, SignInError> {
-        let provider = granted!(self.provider(slug));
+    ) -> Result<String, Error<SignInError>> {
+        let provider = self.provider(slug)?;
         let pending = Pending {
             seed: self.entropy.secret("").expose().into(),
             next: local_path(next).into(),
             expires: self.clock.now().timestamp() + ATTEMPT_SECONDS,
         };
-        let state = self.vault.seal_json(&context(slug, browser), &pending)?;
-        Ok(provider.authorization_url(&self.attempt(slug, &pending), &state).await.map_err(down))
+        let state = self.vault.seal_json(&sealing_context(slug, browser), &pending)?;
+        let attempt = self.attempt(slug, &pending);
+        Ok(provider.authorization_url(&attempt, &state).await.map_err(provider_down)?)
     }
 
-    /// Returns the session token and where to go next.
+    /// Finishes a sign-in when the provider sends the browser back.
     pub async fn finish_with(
         &self,
         slug: &str,
         browser: &Secret,
-        state: &str,
-        code: Option<&Secret>,
-    ) -> Verdict<(Secret, String), SignInError> {
-        let provider = granted!(self.provider(slug));
-        let pending = self
-            .vault
-            .open_json::<Pending>(&context(slug, browser), state)
-            .filter(|pending| self.clock.now().timestamp() < pending.expires);
-        let pending = granted!(pending.ok_or(SignInRefusal::StaleAttempt));
-        let code = granted!(code.ok_or(SignInRefusal::Declined));
+        response: &AuthorizationResponse,
+    ) -> Result<Arrival, Error<SignInError>> {
+        let provider = self.provider(slug)?;
+        let pending = self.open_state(slug, browser, &response.state)?;
+        let code = response.code.as_ref().ok_or(SignInRefusal::Declined)?;
 
         let attempt = self.attempt(slug, &pending);
-        let claims = granted!(granted!(provider.exchange(&attempt, code).await.map_err(down)));
-        let issuer = granted!(provider.issuer().await.map_err(down));
-        let identity = granted!(claims.verify(
-            &issuer,
-            &provider.client_id(),
-            &attempt.nonce,
-            self.clock.now()
-        ));
-        let user = granted!(
-            self.accounts.admit(&identity, &self.allowed_domains, self.entropy.id()).await?
-        );
-        Ok(self.begin_session(&user).await?.map(|token| (token, pending.next)))
+        let claims = provider.exchange(&attempt, code).await.map_err(provider_down)??;
+        let issuer = provider.issuer().await.map_err(provider_down)?;
+        let now = self.clock.now();
+        let identity = claims.verify(&issuer, &provider.client_id(), &attempt.nonce, now)?;
+
+        let user =
+            self.accounts.admit(&identity, &self.allowed_domains, self.entropy.id()).await??;
+        let session_token = self.begin_session(&user).await?;
+        Ok(Arrival { session_token, next: pending.next })
     }
 
     pub async fn sign_out(&self, person: &Person) -> Result<()> {
         self.accounts.end_session(person.session()).await
     }
 
-    async fn begin_session(&self, user: &User) -> Verdict<Secret, SignInError> {
-        granted!(user.may_sign_in());
+    async fn begin_session(&self, user: &User) -> Result<Secret, Error<SignInError>> {
+        user.may_sign_in()?;
         let session = Session::begin(self.entropy.id(), user.id, self.clock.now());
         self.accounts.add_session(&session).await?;
-        Ok(Ok(Secret::new(self.keys.sign(KeyPurpose::Session, &session.claims(&self.base)).await?)))
+        let token = self.keys.sign(KeyPurpose::Session, &session.claims(&self.base)).await?;
+        Ok(Secret::new(token))
     }
 
     fn provider(&self, slug: &str) -> Result<&Arc<dyn IdentityProvider>, SignInError> {
-        self.providers
-            .iter()
-            .find(|found| found.kind().slug() == slug)
-            .ok_or(SignInError::NoSuchProvider)
+        let provider = self.providers.iter().find(|provider| provider.kind().slug() == slug);
+        provider.ok_or(SignInError::NoSuchProvider)
+    }
+
+    fn open_state(
+        &self,
+        slug: &str,
+        browser: &Secret,
+        state: &str,
+    ) -> Result<Pending, SignInRefusal> {
+        match self.vault.open_json::<Pending>(&sealing_context(slug, browser), state) {
+            Some(pending) if self.clock.now().timestamp() < pending.expires => Ok(pending),
+            _ => Err(SignInRefusal::StaleAttempt),
+        }
     }
 
     fn attempt(&self, slug: &str, pending: &Pending) -> ProviderAttempt {
@@ -179,11 +232,11 @@ impl SignIn {
     }
 }
 
-fn context(slug: &str, browser: &Secret) -> String {
+fn sealing_context(slug: &str, browser: &Secret) -> String {
     format!("sign-in:{slug}:{}", browser.expose())
 }
 
-fn down(fault: Fault) -> SignInError {
+fn provider_down(fault: Fault) -> SignInError {
     tracing::error!(%fault, "the identity provider failed");
     SignInError::ProviderDown
 }

@@ -1,10 +1,18 @@
 //! A replica's copy of something that changes rarely.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
 use postern_domain::Timestamp;
 
-pub(crate) struct Snapshot<T>(RwLock<Option<(Timestamp, Arc<T>)>>);
+/// How long settings and the catalog may be used without being read again.
+pub(crate) const MAX_STALENESS_SECONDS: i64 = 30;
+
+pub(crate) struct Snapshot<T>(RwLock<Option<Reading<T>>>);
+
+struct Reading<T> {
+    value: Arc<T>,
+    at: Timestamp,
+}
 
 impl<T> Snapshot<T> {
     pub fn empty() -> Self {
@@ -14,20 +22,26 @@ impl<T> Snapshot<T> {
     /// The copy, unless it was read `max_age_seconds` ago or more.
     pub fn within(&self, max_age_seconds: i64, now: Timestamp) -> Option<Arc<T>> {
         let held = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        let (read_at, value) = held.as_ref()?;
-        ((now - *read_at).num_seconds().abs() < max_age_seconds).then(|| value.clone())
+        let reading = held.as_ref()?;
+        // A clock that was set back must not make a copy last longer.
+        let age_seconds = (now - reading.at).num_seconds().abs();
+        (age_seconds < max_age_seconds).then(|| reading.value.clone())
+    }
+
+    /// The copy, however old.
+    pub fn last(&self) -> Option<Arc<T>> {
+        let held = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        held.as_ref().map(|reading| reading.value.clone())
     }
 
     pub fn put(&self, value: Arc<T>, read_at: Timestamp) -> Arc<T> {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some((read_at, value.clone()));
+        let reading = Reading { value: value.clone(), at: read_at };
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some(reading);
         value
     }
 }
 
-/// How long settings and the catalog may be used without being read again.
-pub(crate) const MAX_STALENESS_SECONDS: i64 = 30;
-
 /// No holder of these locks can leave its value half changed, so a panic poisons nothing.
-pub(crate) fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,7 +10,9 @@ use postern_domain::{
     catalog::{Catalog, Resolver, Target},
 };
 
-use crate::{Result, catalog::LiveCatalog, ports::Environment, snapshot::locked};
+use crate::{
+    Ports, Result, catalog::LiveCatalog, common::Common, ports::Environment, snapshot::locked,
+};
 
 /// One revision of the catalog, and the target of each of its integrations.
 #[derive(Default)]
@@ -41,15 +43,19 @@ impl ResolvedCatalog {
     }
 }
 
-pub struct Targets {
+pub(crate) struct Targets {
     catalog: Arc<LiveCatalog>,
     environment: Arc<dyn Environment>,
     resolved: Mutex<Arc<ResolvedCatalog>>,
 }
 
 impl Targets {
-    pub(crate) fn new(catalog: Arc<LiveCatalog>, environment: Arc<dyn Environment>) -> Self {
-        Self { catalog, environment, resolved: Mutex::default() }
+    pub(crate) fn new(ports: &Ports, common: &Common) -> Self {
+        Self {
+            catalog: common.catalog.clone(),
+            environment: ports.environment.clone(),
+            resolved: Mutex::default(),
+        }
     }
 
     /// Gives the same `Arc` until the catalog changes.

@@ -1,36 +1,44 @@
-//! Sweeping, re-encrypting, and noting when credentials were last used.
+//! Sweeping away what has expired, rotating keys, and re-encrypting.
 
-use std::{
-    collections::HashSet,
-    sync::{Arc, Mutex},
-};
+use std::sync::Arc;
 
 use postern_domain::{access::Admin, oauth::KeyOrder, upkeep::Sweep};
-use uuid::Uuid;
 
 use crate::{
-    Result,
+    Ports, Result,
     audit::Audit,
+    common::Common,
     ports::{Clock, UpkeepStore, Vault},
     settings::LiveSettings,
     signing_keys::SigningKeys,
-    snapshot::locked,
 };
 
 pub struct Upkeep {
-    pub upkeep: Arc<dyn UpkeepStore>,
-    pub settings: Arc<LiveSettings>,
-    pub keys: Arc<SigningKeys>,
-    pub audit: Arc<Audit>,
-    pub vault: Arc<dyn Vault>,
-    pub clock: Arc<dyn Clock>,
+    upkeep: Arc<dyn UpkeepStore>,
+    settings: Arc<LiveSettings>,
+    keys: Arc<SigningKeys>,
+    audit: Arc<Audit>,
+    vault: Arc<dyn Vault>,
+    clock: Arc<dyn Clock>,
 }
 
 impl Upkeep {
+    pub(crate) fn new(ports: &Ports, common: &Common) -> Self {
+        Self {
+            upkeep: ports.upkeep.clone(),
+            settings: common.settings.clone(),
+            keys: common.keys.clone(),
+            audit: common.audit.clone(),
+            vault: ports.vault.clone(),
+            clock: ports.clock.clone(),
+        }
+    }
+
     /// Any number of replicas may do this at once.
     pub async fn tidy(&self) -> Result<()> {
         self.keys.order(&KeyOrder::Upkeep).await?;
-        self.upkeep.sweep(&Sweep::at(self.clock.now(), &*self.settings.get().await?)).await
+        let settings = self.settings.get().await?;
+        self.upkeep.sweep(&Sweep::at(self.clock.now(), &settings)).await
     }
 
     /// Moves everything from the previous secret to the current one. Cut short, it can be run again.
@@ -38,27 +46,5 @@ impl Upkeep {
         let count = self.upkeep.reseal(&|sealed| self.vault.reseal(sealed)).await?;
         self.audit.note(by.person(), "secret.reencrypt", &format!("{count} values")).await;
         Ok(count)
-    }
-}
-
-/// Gathers uses in memory, so that a call costs no write.
-pub struct LastUse {
-    store: Arc<dyn UpkeepStore>,
-    clock: Arc<dyn Clock>,
-    seen: Mutex<HashSet<Uuid>>,
-}
-
-impl LastUse {
-    pub fn new(store: Arc<dyn UpkeepStore>, clock: Arc<dyn Clock>) -> Self {
-        Self { store, clock, seen: Mutex::default() }
-    }
-
-    pub(crate) fn note(&self, id: Uuid) {
-        locked(&self.seen).insert(id);
-    }
-
-    pub async fn flush(&self) -> Result<()> {
-        let seen = Vec::from_iter(std::mem::take(&mut *locked(&self.seen)));
-        self.store.note_use(&seen, self.clock.now()).await
     }
 }

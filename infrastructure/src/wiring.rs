@@ -87,7 +87,7 @@ pub async fn open(
         entropy,
         clock: Arc::new(System),
     };
-    let cases = UseCases::new(ports, base, config.allowed_domains.clone());
+    let cases = UseCases::new(&ports, base, config.allowed_domains.clone());
     cases.keys.prepare().await?;
     Ok(Wired { cases: Arc::new(cases), engine, lasting, steps_at_once: config.steps_at_once })
 }

@@ -1,6 +1,6 @@
 //! What only a movable clock and a failing store can show.
 
-use postern_application::ports::ConfigStore;
+use postern_application::{IntoVerdict, ports::ConfigStore};
 use postern_domain::access::{Access, Denial, Endpoint};
 use postern_tests::world::{ADA, World};
 
@@ -18,13 +18,22 @@ async fn each_credential_ends_on_the_second() {
             let session = world.sign_in(ADA).await;
 
             world.clock.advance(60 - early);
-            assert_eq!(world.exchange(&code, endpoint).await.unwrap().is_ok(), works);
+            assert_eq!(
+                world.exchange(&code, endpoint).await.into_verdict().unwrap().is_ok(),
+                works
+            );
             world.clock.advance(access_life - 60);
-            assert_eq!(world.present(&tokens.access_token, endpoint).await.unwrap().is_ok(), works);
+            assert_eq!(
+                world.present(&tokens.access_token, endpoint).await.into_verdict().unwrap().is_ok(),
+                works
+            );
             world.clock.advance(DAY / 2 - access_life);
-            assert_eq!(world.cases.authenticate.person(&session).await.unwrap().is_ok(), works);
+            assert_eq!(
+                world.cases.authenticate.person(&session).await.into_verdict().unwrap().is_ok(),
+                works
+            );
             world.clock.advance(refresh_life - DAY / 2);
-            assert_eq!(world.refresh(&tokens).await.unwrap().is_ok(), works);
+            assert_eq!(world.refresh(&tokens).await.into_verdict().unwrap().is_ok(), works);
         }
     }
 }
@@ -33,12 +42,12 @@ async fn each_credential_ends_on_the_second() {
 async fn a_stolen_refresh_token_ends_the_access_token_of_its_successor() {
     let world = World::new().await;
     let first = world.tokens(ADA, Endpoint::Workbench).await;
-    let second = world.refresh(&first).await.unwrap().unwrap();
+    let second = world.refresh(&first).await.unwrap();
     world.clock.advance(61);
-    assert!(world.refresh(&first).await.unwrap().is_err());
+    assert!(world.refresh(&first).await.into_verdict().unwrap().is_err());
     assert_eq!(
         world.present(&second.access_token, Endpoint::Workbench).await,
-        Ok(Err(Denial::Invalid))
+        Err(Denial::Invalid.into())
     );
 }
 
@@ -47,14 +56,14 @@ async fn a_store_that_is_down_is_never_taken_for_a_bad_credential() {
     let (world, endpoint) = (World::new().await, Endpoint::Workbench);
     let (code, tokens) = (world.code(ADA, endpoint).await, world.tokens(ADA, endpoint).await);
     world.store.set_down(true);
-    assert!(world.present(&tokens.access_token, endpoint).await.is_err());
-    assert!(world.exchange(&code, endpoint).await.is_err());
-    assert!(world.refresh(&tokens).await.is_err());
+    assert!(world.present(&tokens.access_token, endpoint).await.into_verdict().is_err());
+    assert!(world.exchange(&code, endpoint).await.into_verdict().is_err());
+    assert!(world.refresh(&tokens).await.into_verdict().is_err());
 
     world.store.set_down(false);
-    assert!(world.present(&tokens.access_token, endpoint).await.unwrap().is_ok());
-    assert!(world.exchange(&code, endpoint).await.unwrap().is_ok());
-    assert!(world.refresh(&tokens).await.unwrap().is_ok());
+    assert!(world.present(&tokens.access_token, endpoint).await.into_verdict().unwrap().is_ok());
+    assert!(world.exchange(&code, endpoint).await.into_verdict().unwrap().is_ok());
+    assert!(world.refresh(&tokens).await.into_verdict().unwrap().is_ok());
 }
 
 #[tokio::test]
@@ -64,7 +73,7 @@ async fn another_replicas_setting_holds_within_thirty_seconds_and_is_never_guess
     assert!(caller.may(Access::Write));
     world.store.put_setting("mcp.writeToolsEnabled", "false").await.unwrap();
     world.clock.advance(30);
-    assert!(!world.cases.authenticate.again(&caller).await.unwrap().unwrap().may(Access::Write));
+    assert!(!world.cases.authenticate.again(&caller).await.unwrap().may(Access::Write));
 
     world.store.set_down(true);
     world.clock.advance(30);

@@ -68,7 +68,7 @@ async fn a_write_is_not_made_once_its_grant_has_ended_or_cannot_be_read() {
 
     let accounts = &world.cases.accounts;
     let email = &caller.user().email;
-    accounts.change(&Admin::CONSOLE, email, UserChange::Deactivate).await.unwrap().unwrap();
+    accounts.change(&Admin::CONSOLE, email, UserChange::Deactivate).await.unwrap();
     assert_error(&world.execute(&caller, save()).await, "withdrawn");
     assert_eq!(world.outside.received().len(), 1);
 }

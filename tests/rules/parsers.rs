@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use postern_application::IntoVerdict;
 use postern_catalog_file::CatalogFile;
 use postern_domain::{
     access::Endpoint,
@@ -65,11 +66,11 @@ async fn a_damaged_token_is_never_accepted() {
     let (access, session) =
         (world.tokens(ADA, Endpoint::Workbench).await.access_token, world.sign_in(ADA).await);
     for sound in [access.as_str(), session.expose()] {
-        assert!(world.present(sound, Endpoint::Workbench).await.unwrap().is_ok());
+        assert!(world.present(sound, Endpoint::Workbench).await.into_verdict().unwrap().is_ok());
         for token in samples(500, damaged_bytes(sound)) {
             let token = String::from_utf8_lossy(&token);
             assert_eq!(
-                world.present(&token, Endpoint::Workbench).await.unwrap().is_ok(),
+                world.present(&token, Endpoint::Workbench).await.into_verdict().unwrap().is_ok(),
                 token == sound,
                 "{token}"
             );
@@ -89,7 +90,9 @@ async fn signed_claims_of_any_shape_are_judged() {
         let sound: Value = world.cases.keys.verify(purpose, &token).await.unwrap().unwrap();
         for claims in samples(150, damaged_json(sound)) {
             let token = world.cases.keys.sign(purpose, &claims).await.unwrap();
-            accepted.push(world.present(&token, Endpoint::Workbench).await.unwrap().is_ok());
+            accepted.push(
+                world.present(&token, Endpoint::Workbench).await.into_verdict().unwrap().is_ok(),
+            );
         }
     }
     assert!(

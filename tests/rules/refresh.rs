@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use postern_application::connections::Next;
-use postern_domain::{access::Caller, calls::UpstreamError, secret::Secret, web::WebReply};
+use postern_domain::{
+    access::Caller, calls::UpstreamError, oauth::AuthorizationResponse, secret::Secret,
+    web::WebReply,
+};
 use postern_tests::{
     fakes::MockInternet,
     world::{ADA, World},
@@ -59,14 +62,15 @@ impl Due {
 async fn connect(world: &World) {
     let person = world.person(ADA).await;
     let connect = &world.cases.connect;
-    let (attempt, _) = connect.begin(person.user(), "notes").await.unwrap().unwrap();
-    let Next::Authorize(url) = connect.open(&person, attempt).await.unwrap().unwrap() else {
+    let link = connect.begin(person.user(), "notes").await.unwrap();
+    let Next::Authorize(url) = connect.open(&person, link.id).await.unwrap() else {
         panic!("it asks for a key");
     };
     let url = url::Url::parse(&url).unwrap();
     let (_, state) = url.query_pairs().find(|(name, _)| name == "state").unwrap();
-    let answer = (Some(Secret::new("code")), None);
-    connect.with_code(&person, "notes", &state, answer).await.unwrap().unwrap();
+    let code = Some(Secret::new("code"));
+    let response = AuthorizationResponse { state: state.into(), code, iss: None };
+    connect.with_code(&person, "notes", &response).await.unwrap();
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use postern_application::ports::{Clock, Job, Progress, StepRunner};
+use postern_application::ports::{Clock, Job, Progress, RunStore, StepRunner};
 use postern_domain::{
     access::{Actor, Admin, UserChange},
     audit::AuditFilter,
@@ -102,7 +102,6 @@ async fn a_wait_and_a_write_end_with_the_grant() {
         .accounts
         .change(&Admin::CONSOLE, &ADA.parse().unwrap(), UserChange::Deactivate)
         .await
-        .unwrap()
         .unwrap();
     for tool in ["wait_for_run", "cancel_run"] {
         assert_eq!(
@@ -140,13 +139,8 @@ async fn a_run_whose_workers_keep_dying_fails_and_frees_its_slot() {
     let launched = Launched::with(MockRunner::new()).await;
     launched.world.set("mcp.maxConcurrentRuns", "1").await;
     for _ in 0..3 {
-        let worker = &launched.world.cases.worker;
-        worker
-            .runs
-            .transition(launched.run, &Event::Visit, worker.clock.now())
-            .await
-            .unwrap()
-            .unwrap();
+        let now = launched.world.clock.now();
+        launched.world.store.transition(launched.run, &Event::Visit, now).await.unwrap().unwrap();
         launched.world.clock.advance(15);
     }
     assert_eq!(launched.submit("key-0002").await, Err(Refusal::Cap.into()));

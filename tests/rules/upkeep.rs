@@ -1,5 +1,6 @@
 //! What time does to keys and clients.
 
+use postern_application::IntoVerdict;
 use postern_domain::access::Endpoint;
 use postern_tests::world::{ADA, World};
 
@@ -17,7 +18,7 @@ async fn keys_rotate_by_themselves_and_fail_no_token() {
         let token = world.tokens(ADA, Endpoint::Workbench).await.access_token;
         world.clock.advance(1800);
         world.cases.upkeep.tidy().await.unwrap();
-        assert!(world.present(&token, Endpoint::Workbench).await.unwrap().is_ok());
+        assert!(world.present(&token, Endpoint::Workbench).await.into_verdict().unwrap().is_ok());
         counts.push(published().await.len());
     }
     counts.dedup();
@@ -31,6 +32,6 @@ async fn a_client_that_once_signed_in_is_known_a_year_later() {
     let old = world.tokens(ADA, Endpoint::Workbench).await;
     world.clock.advance(365 * DAY);
     world.cases.upkeep.tidy().await.unwrap();
-    assert!(world.refresh(&old).await.unwrap().is_err());
+    assert!(world.refresh(&old).await.into_verdict().unwrap().is_err());
     assert_eq!(world.caller(ADA).await.user().email.as_str(), ADA);
 }

@@ -3,7 +3,7 @@
 use std::{net::Ipv4Addr, sync::Arc};
 
 use postern_application::{
-    Ports, UseCases, Verdict,
+    Error, Ports, UseCases,
     authenticate::Credentials,
     oauth::TokenReply,
     ports::{AuditLog, Entropy, Progress},
@@ -81,12 +81,11 @@ impl World {
             clock: clock.clone(),
         };
         change(&mut ports, &outside);
-        let cases = Arc::new(UseCases::new(ports, base(), vec![]));
+        let cases = Arc::new(UseCases::new(&ports, base(), vec![]));
         cases.keys.prepare().await.unwrap();
         let registration =
             serde_json::from_value(json!({"redirect_uris": [REDIRECT_URI]})).unwrap();
-        let client =
-            cases.register.register(registration, &Settings::default()).await.unwrap().unwrap().id;
+        let client = cases.register.register(registration, &Settings::default()).await.unwrap().id;
         let world = Self { cases, store, clock, outside, client };
         world.set("mcp.enabled", "true").await;
         world.set("mcp.writeToolsEnabled", "true").await;
@@ -94,16 +93,11 @@ impl World {
     }
 
     pub async fn set(&self, key: &str, value: &str) {
-        self.cases.settings.set(key, value).await.unwrap().unwrap();
+        self.cases.settings.set(key, value).await.unwrap();
     }
 
     pub async fn apply(&self, catalog: Value) {
-        self.cases
-            .catalog
-            .apply(&serde_json::from_value(catalog).unwrap(), false)
-            .await
-            .unwrap()
-            .unwrap();
+        self.cases.catalog.apply(&serde_json::from_value(catalog).unwrap(), false).await.unwrap();
     }
 
     /// Adds the user, and returns a session token.
@@ -113,18 +107,16 @@ impl World {
             .accounts
             .add(&Admin::CONSOLE, email.parse().unwrap(), Role::Member, Some(&password))
             .await
-            .unwrap()
             .unwrap();
         self.cases
             .sign_in
             .with_password(email, &password, Ipv4Addr::LOCALHOST.into())
             .await
             .unwrap()
-            .unwrap()
     }
 
     pub async fn person(&self, email: &str) -> Person {
-        self.cases.authenticate.person(&self.sign_in(email).await).await.unwrap().unwrap()
+        self.cases.authenticate.person(&self.sign_in(email).await).await.unwrap()
     }
 
     /// Consents to write, and returns the code.
@@ -134,7 +126,7 @@ impl World {
 
     pub async fn access_token(&self, email: &str, endpoint: Endpoint, access: Access) -> String {
         let code = self.consent(email, endpoint, access).await;
-        self.exchange(&code, endpoint).await.unwrap().unwrap().access_token
+        self.exchange(&code, endpoint).await.unwrap().access_token
     }
 
     async fn consent(&self, email: &str, endpoint: Endpoint, access: Access) -> String {
@@ -151,7 +143,6 @@ impl World {
             .authorize
             .review(&query, &Settings::default(), Ipv4Addr::LOCALHOST.into())
             .await
-            .unwrap()
             .unwrap();
         let (person, settings) =
             (self.person(email).await, self.cases.settings.get().await.unwrap());
@@ -171,7 +162,7 @@ impl World {
         &self,
         code: &str,
         endpoint: Endpoint,
-    ) -> Verdict<TokenReply, OAuthError> {
+    ) -> Result<TokenReply, Error<OAuthError>> {
         let resource = endpoint.resource(&base());
         self.token(&[
             ("grant_type", "authorization_code"),
@@ -183,10 +174,10 @@ impl World {
     }
 
     pub async fn tokens(&self, email: &str, endpoint: Endpoint) -> TokenReply {
-        self.exchange(&self.code(email, endpoint).await, endpoint).await.unwrap().unwrap()
+        self.exchange(&self.code(email, endpoint).await, endpoint).await.unwrap()
     }
 
-    pub async fn refresh(&self, tokens: &TokenReply) -> Verdict<TokenReply, OAuthError> {
+    pub async fn refresh(&self, tokens: &TokenReply) -> Result<TokenReply, Error<OAuthError>> {
         self.token(&[
             ("grant_type", "refresh_token"),
             ("refresh_token", tokens.refresh_token.as_ref().unwrap()),
@@ -194,7 +185,7 @@ impl World {
         .await
     }
 
-    pub async fn present(&self, token: &str, endpoint: Endpoint) -> Verdict<Caller, Denial> {
+    pub async fn present(&self, token: &str, endpoint: Endpoint) -> Result<Caller, Error<Denial>> {
         let given = Credentials { bearer: Some(Secret::new(token)), api_key: None };
         self.cases.authenticate.on_endpoint(endpoint, &given).await
     }
@@ -202,20 +193,20 @@ impl World {
     /// An agent of this user's that may write.
     pub async fn caller(&self, email: &str) -> Caller {
         let token = self.tokens(email, Endpoint::Workbench).await.access_token;
-        self.present(&token, Endpoint::Workbench).await.unwrap().unwrap()
+        self.present(&token, Endpoint::Workbench).await.unwrap()
     }
 
     /// Makes an API key for this user, who is added if need be.
     pub async fn api_key(&self, email: &str, access: Access) -> Secret {
         let person = self.person(email).await;
         let request = KeyRequest { name: "CI".into(), access, days: None };
-        self.cases.self_service.create_key(&person, &request).await.unwrap().unwrap()
+        self.cases.self_service.create_key(&person, &request).await.unwrap()
     }
 
     /// An agent that calls with an API key of this user's.
     pub async fn key_holder(&self, email: &str, access: Access) -> Caller {
         let given = Credentials { api_key: Some(self.api_key(email, access).await), bearer: None };
-        self.cases.authenticate.on_endpoint(Endpoint::Workbench, &given).await.unwrap().unwrap()
+        self.cases.authenticate.on_endpoint(Endpoint::Workbench, &given).await.unwrap()
     }
 
     /// Calls a meta-tool, and returns its result.
@@ -254,7 +245,7 @@ impl World {
         rows.into_iter().rev().map(|row| row.entry).collect()
     }
 
-    async fn token(&self, pairs: &[(&str, &str)]) -> Verdict<TokenReply, OAuthError> {
+    async fn token(&self, pairs: &[(&str, &str)]) -> Result<TokenReply, Error<OAuthError>> {
         let form = params(&[pairs, &[("client_id", &self.client)]].concat());
         self.cases.tokens.issue(&form, &*self.cases.settings.get().await?).await
     }

@@ -1,7 +1,10 @@
 //! Users, their identities, sessions and API keys.
 
 use async_trait::async_trait;
-use postern_application::{Result, Verdict, ports::AccountStore};
+use postern_application::{
+    Result, Verdict,
+    ports::{AccountStore, StoredAccount},
+};
 use postern_domain::{
     access::{
         AccountRefusal, Admission, ApiKey, Email, EmailOwner, Holding, Identity, Role, Session,
@@ -28,12 +31,6 @@ use crate::{
 /// Changes to people are rare, so one lock serves for all of them.
 pub(crate) const USERS_LOCK: &str = "users";
 
-/// A user with their password hash, which the domain's `User` does not carry.
-struct Account {
-    user: User,
-    password_hash: Option<String>,
-}
-
 #[async_trait]
 impl AccountStore for Database {
     async fn enroll(&self, user: User, password_hash: Option<String>) -> Result<User> {
@@ -49,9 +46,8 @@ impl AccountStore for Database {
         Ok(user)
     }
 
-    async fn by_email(&self, email: &Email) -> Result<Option<(User, Option<String>)>> {
-        let account = find_account(&self.reader, email).await?;
-        Ok(account.map(|account| (account.user, account.password_hash)))
+    async fn by_email(&self, email: &Email) -> Result<Option<StoredAccount>> {
+        find_account(&self.reader, email).await
     }
 
     async fn any_password(&self) -> Result<bool> {
@@ -73,7 +69,9 @@ impl AccountStore for Database {
         let transaction = self.begin_locked(USERS_LOCK).await?;
         let by_identity = find_user_by_identity(&transaction, identity).await?;
         let mut by_email = None;
-        if let Some(Account { user, .. }) = find_account(&transaction, &identity.email).await? {
+        if let Some(StoredAccount { user, .. }) =
+            find_account(&transaction, &identity.email).await?
+        {
             let has_other_identity =
                 has_identity_at(&transaction, user.id, &identity.issuer).await?;
             by_email = Some(EmailOwner { user, has_other_identity });
@@ -202,13 +200,13 @@ async fn count_admins(db: &impl ConnectionTrait) -> Result<u64> {
     admins.count(db).await.or_fault()
 }
 
-async fn find_account(db: &impl ConnectionTrait, email: &Email) -> Result<Option<Account>> {
+async fn find_account(db: &impl ConnectionTrait, email: &Email) -> Result<Option<StoredAccount>> {
     let select = users::Entity::find().filter(users::Column::Email.eq(email.as_str()));
     let Some(mut row) = select.one(db).await.or_fault()? else {
         return Ok(None);
     };
     let password_hash = row.password_hash.take();
-    Ok(Some(Account { user: user_from_row(row)?, password_hash }))
+    Ok(Some(StoredAccount { user: user_from_row(row)?, password_hash }))
 }
 
 async fn find_user_by_identity(

@@ -1,9 +1,9 @@
 //! OAuth clients, and the consents that users have given them.
 
-use postern_application::Result;
+use postern_application::{Result, ports::ClientUsage};
 use postern_domain::{
     Timestamp,
-    id::{ConsentId, GrantId, UserId},
+    id::UserId,
     oauth::{App, Approval, Client, Code, Consent, NewGrantIds},
     runs::Paging,
 };
@@ -64,7 +64,7 @@ pub(crate) async fn find(db: &DatabaseConnection, id: &str) -> Result<Option<Cli
 }
 
 /// Lists clients with their numbers of users: the most used first, then the newest.
-pub(crate) async fn list(db: &DatabaseConnection, paging: Paging) -> Result<Vec<(Client, u64)>> {
+pub(crate) async fn list(db: &DatabaseConnection, paging: Paging) -> Result<Vec<ClientUsage>> {
     let user_count = consents::Entity::find()
         .select_only()
         .expr(consents::Column::UserId.into_expr().count_distinct())
@@ -81,7 +81,8 @@ pub(crate) async fn list(db: &DatabaseConnection, paging: Paging) -> Result<Vec<
 
     let mut listed = Vec::new();
     for row in rows {
-        listed.push((client_from_row(row.client)?, row.user_count.unsigned_abs()));
+        let client = client_from_row(row.client)?;
+        listed.push(ClientUsage { client, users: row.user_count.unsigned_abs() });
     }
     Ok(listed)
 }
@@ -112,7 +113,7 @@ pub(crate) async fn apps_of(db: &DatabaseConnection, user: UserId) -> Result<Vec
 pub(crate) async fn record_approval(
     transaction: &DatabaseTransaction,
     approval: &Approval,
-    new_ids: (ConsentId, GrantId),
+    new_ids: NewGrantIds,
     now: Timestamp,
 ) -> Result<Option<Code>> {
     lock(transaction, &format!("consents:{}", approval.user)).await?;
@@ -120,8 +121,7 @@ pub(crate) async fn record_approval(
     let used_at = earlier_row.as_ref().and_then(|row| row.used_at);
     let earlier = earlier_row.map(consent_from_row).transpose()?;
 
-    let (consent, grant) = new_ids;
-    let (consent, grant, code) = approval.record(earlier, NewGrantIds { consent, grant }, now);
+    let (consent, grant, code) = approval.record(earlier, new_ids, now);
     let consent_row = consents::Model {
         id: consent.id.0,
         user_id: consent.user.0,

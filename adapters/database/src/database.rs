@@ -138,7 +138,7 @@ async fn connect_to_postgres(url: &Secret) -> Result<DatabaseConnection> {
     let options = pool_options(url.expose(), POSTGRES_CONNECTIONS, POSTGRES_ACQUIRE_TIMEOUT);
     let pool = sea_orm::Database::connect(options).await;
     // The driver's message may repeat the URL, and so its password.
-    pool.map_err(|e| Fault(e.to_string().replace(url.expose(), "…")))
+    pool.map_err(|e| Fault::message(e.to_string().replace(url.expose(), "…")))
 }
 
 async fn connect_to_sqlite(path: PathBuf, connections: u32) -> Result<DatabaseConnection> {

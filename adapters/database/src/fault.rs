@@ -1,6 +1,6 @@
 //! Turning the driver's errors into faults.
 
-use postern_application::{Fault, Result};
+use postern_application::{Cause, Fault, Result};
 
 /// Lets any error of the driver, or of decoding a column, be passed up with `?`.
 pub(crate) trait OrFault<T> {
@@ -8,7 +8,7 @@ pub(crate) trait OrFault<T> {
     fn or_fault(self) -> Result<T>;
 }
 
-impl<T, E: std::fmt::Display> OrFault<T> for Result<T, E> {
+impl<T, E: Into<Cause>> OrFault<T> for Result<T, E> {
     fn or_fault(self) -> Result<T> {
         self.map_err(|error| Fault::new("database", error))
     }

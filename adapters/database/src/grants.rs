@@ -1,13 +1,16 @@
 //! Grants, and the codes, device codes and refresh tokens that are redeemed under them.
 
 use async_trait::async_trait;
-use postern_application::{Result, ports::GrantStore};
+use postern_application::{
+    Result,
+    ports::{ClientUsage, GrantStore},
+};
 use postern_domain::{
     Timestamp,
     id::{ConsentId, GrantId, UserId},
     oauth::{
-        App, Approval, Client, Code, CodeExchange, Device, Redemption, Refresh, RefreshToken,
-        Standing,
+        App, Approval, Client, Code, CodeExchange, Device, NewGrantIds, Redemption, Refresh,
+        RefreshToken, Standing,
     },
     runs::Paging,
     secret::Digest,
@@ -35,7 +38,7 @@ impl GrantStore for Database {
         clients::find(&self.reader, id).await
     }
 
-    async fn clients(&self, paging: Paging) -> Result<Vec<(Client, u64)>> {
+    async fn clients(&self, paging: Paging) -> Result<Vec<ClientUsage>> {
         clients::list(&self.reader, paging).await
     }
 
@@ -47,7 +50,7 @@ impl GrantStore for Database {
         &self,
         approval: &Approval,
         digest: &Digest,
-        new_ids: (ConsentId, GrantId),
+        new_ids: NewGrantIds,
         now: Timestamp,
     ) -> Result<()> {
         let transaction = self.begin_locked(&digest.0).await?;
@@ -139,15 +142,14 @@ impl GrantStore for Database {
         &self,
         code: &Digest,
         approval: Option<&Approval>,
-        new_ids: (ConsentId, GrantId),
+        new_ids: NewGrantIds,
         now: Timestamp,
     ) -> Result<bool> {
         let transaction = self.begin_locked(&code.0).await?;
         let Some(device) = find_device(&transaction, devices::Column::Digest, code).await? else {
             return Ok(false);
         };
-        let (_, new_grant) = new_ids;
-        let approved_grant = approval.is_some().then_some(new_grant);
+        let approved_grant = approval.is_some().then_some(new_ids.grant);
         let Some(answered) = device.answered(approved_grant, now) else {
             return Ok(false);
         };

@@ -22,7 +22,7 @@ impl Database {
     /// `file` must be absent or empty.
     pub async fn back_up(&self, file: &Path) -> Result<()> {
         if self.reader.get_database_backend() != DbBackend::Sqlite {
-            return Err(Fault("this is PostgreSQL: back it up with pg_dump".into()));
+            return Err(Fault::message("this is PostgreSQL: back it up with pg_dump"));
         }
         let file_name = Value::from(file.to_string_lossy().into_owned());
         self.reader.execute_raw(self.sql("VACUUM INTO $1", [file_name])).await.or_fault()?;
@@ -35,15 +35,14 @@ impl Database {
     pub async fn restore(&self, source: &Self) -> Result<u64> {
         let transaction = self.begin_locked("restore").await?;
         if has_users_or_catalog(&transaction).await? {
-            return Err(Fault(
-                "the database already holds users or a catalog. Restore into a new one".into(),
+            return Err(Fault::message(
+                "the database already holds users or a catalog. Restore into a new one",
             ));
         }
         let copied = copy_all(&source.reader, &transaction).await?;
         if copied != source.count_all_rows().await? {
-            return Err(Fault(
-                "the backup holds rows that this Postern does not know. Nothing was restored"
-                    .into(),
+            return Err(Fault::message(
+                "the backup holds rows that this Postern does not know. Nothing was restored",
             ));
         }
         if transaction.get_database_backend() == DbBackend::Postgres {

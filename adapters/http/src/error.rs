@@ -1,7 +1,7 @@
 //! A refusal in JSON, in the shape that the OAuth RFCs give it.
 
 use actix_web::{HttpResponse, HttpResponseBuilder, ResponseError, http::StatusCode};
-use postern_application::Fault;
+use postern_application::{Error, Fault};
 use postern_domain::{
     audit::ErrorStatus,
     calls::CallError,
@@ -56,6 +56,15 @@ impl From<Fault> for ApiError {
     fn from(fault: Fault) -> Self {
         tracing::error!(%fault, "a request failed");
         Self::server_error()
+    }
+}
+
+impl<R: Into<Self>> From<Error<R>> for ApiError {
+    fn from(error: Error<R>) -> Self {
+        match error {
+            Error::Refused(refusal) => refusal.into(),
+            Error::Failed(fault) => fault.into(),
+        }
     }
 }
 

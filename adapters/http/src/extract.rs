@@ -6,7 +6,7 @@ use std::{
 };
 
 use actix_web::{HttpRequest, http::StatusCode, web::Data};
-use postern_application::{Fault, authenticate::Credentials, settings::Gate};
+use postern_application::{Error, Fault, authenticate::Credentials, settings::Gate};
 use postern_domain::{secret::Secret, settings::Settings};
 
 use crate::{Site, error::ApiError};
@@ -43,17 +43,16 @@ impl Admitted {
     pub async fn of(request: &HttpRequest) -> Result<Self, ApiError> {
         let address = client_address(request)?;
         let gate = shared::<Gate>(request)?;
-        let verdict = match gate.admit(address).await {
-            Ok(verdict) => verdict,
-            Err(fault) => {
+        match gate.admit(address).await {
+            Ok(settings) => Ok(Self { settings, address }),
+            Err(Error::Refused(throttled)) => Err(throttled.into()),
+            Err(Error::Failed(fault)) => {
                 tracing::error!(%fault, "the settings cannot be read");
                 let status = StatusCode::SERVICE_UNAVAILABLE;
                 let message = "Postern cannot read its settings. Try again shortly.";
-                return Err(ApiError::new(status, "temporarily_unavailable", message));
+                Err(ApiError::new(status, "temporarily_unavailable", message))
             }
-        };
-        let settings = verdict?;
-        Ok(Self { settings, address })
+        }
     }
 }
 

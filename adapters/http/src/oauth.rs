@@ -87,7 +87,7 @@ async fn register(
         .await
         .map_err(|error| as_oauth_error(error, ErrorCode::InvalidClientMetadata))?;
     let registration = parse_registration(&body)?;
-    let client = register.register(registration, settings).await??;
+    let client = register.register(registration, settings).await?;
     Ok(HttpResponse::Created().json(client.registration_reply(settings)))
 }
 
@@ -113,7 +113,7 @@ async fn token(
     if params.optional("grant_type")? == Some(DEVICE_GRANT) {
         require_device_flow(&admitted.settings)?;
     }
-    let reply = tokens.issue(&params, &admitted.settings).await??;
+    let reply = tokens.issue(&params, &admitted.settings).await?;
     Ok(HttpResponse::Ok().insert_header(("Pragma", "no-cache")).json(reply))
 }
 
@@ -127,7 +127,7 @@ async fn device_code(
     require_device_flow(&admitted.settings)?;
     devices.admit(&admitted.settings, admitted.address).await?;
     let params = read_params(&request, payload).await?;
-    let reply = devices.begin(&params, &admitted.settings, admitted.address).await??;
+    let reply = devices.begin(&params, &admitted.settings, admitted.address).await?;
     Ok(HttpResponse::Ok().json(reply))
 }
 
@@ -139,7 +139,7 @@ async fn revoke(
     payload: Payload,
 ) -> ApiResult {
     let params = read_params(&request, payload).await?;
-    tokens.revoke(&params).await??;
+    tokens.revoke(&params).await?;
     Ok(HttpResponse::Ok().finish())
 }
 

@@ -5,7 +5,7 @@ use actix_web::{
     http::StatusCode,
     web::{self, Data, Payload, ServiceConfig},
 };
-use postern_application::{calls::Gateway, sources::ProxyPasses};
+use postern_application::{IntoVerdict, calls::Gateway, sources::ProxyPasses};
 use postern_domain::{
     access::Denial,
     calls::{Call, proxy::ProxyRequest},
@@ -35,7 +35,7 @@ async fn relay(
     let rest = request.uri().path().strip_prefix("/c/").unwrap_or_default();
     let (integration, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let token = Secret::new(authorization(&request, "Bearer").unwrap_or_default());
-    let caller = passes.admit(&token, integration).await?.map_err(refuse_pass)?;
+    let caller = passes.admit(&token, integration).await.into_verdict()?.map_err(refuse_pass)?;
 
     let proxied = ProxyRequest {
         method: request.method().to_string(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use postern_application::{
-    Fault, Result, Verdict,
+    Cause, Fault, Result, Verdict,
     ports::{IdentityProvider, ProviderAttempt},
 };
 use postern_domain::{
@@ -243,6 +243,6 @@ fn form_encode(text: &str) -> String {
     byte_serialize(text.as_bytes()).collect()
 }
 
-fn fault(cause: impl std::fmt::Display) -> Fault {
+fn fault(cause: impl Into<Cause>) -> Fault {
     Fault::new("identity provider", cause)
 }

@@ -8,7 +8,7 @@ use argon2::{
 };
 use async_trait::async_trait;
 use postern_application::{
-    Fault, Result,
+    Cause, Fault, Result,
     ports::{Entropy, Passwords},
 };
 use postern_domain::secret::Secret;
@@ -69,6 +69,6 @@ impl Passwords for Argon2Passwords {
     }
 }
 
-fn fault(cause: impl std::fmt::Display) -> Fault {
+fn fault(cause: impl Into<Cause>) -> Fault {
     Fault::new("hashing a password", cause)
 }

@@ -74,7 +74,7 @@ fn append_signature(signing_input: &str, signature: &[u8]) -> String {
 }
 
 fn unusable_key() -> Fault {
-    Fault("a stored signing key is unusable".into())
+    Fault::message("a stored signing key is unusable")
 }
 
 /// A key that signs access tokens with EdDSA.

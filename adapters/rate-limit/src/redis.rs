@@ -39,7 +39,7 @@ impl Redis {
     pub fn new(url: &str) -> Result<Self> {
         let pool = Config::from_url(url)
             .create_pool(Some(Runtime::Tokio1))
-            .map_err(|_| Fault("expected a URL such as redis://host:6379".into()))?;
+            .map_err(|_| Fault::message("expected a URL such as redis://host:6379"))?;
         Ok(Self { pool, failed_at: Mutex::default(), fallback: InProcess::default() })
     }
 

@@ -3,12 +3,8 @@
 //! Each of the two first looks for what an earlier attempt left, so a retry publishes nothing
 //! twice.
 
-use postern_application::Result;
-use postern_domain::{
-    catalog::Forge,
-    runs::{FailureKind, Proposal, PullRequest, Report, StepFailure, check_paths},
-};
-use url::Url;
+use postern_application::{Result, ports::DraftRequest};
+use postern_domain::runs::{FailureKind, Proposal, PullRequest, Report, StepFailure, check_paths};
 
 use crate::{
     forge::ForgeApi,
@@ -20,7 +16,7 @@ use crate::{
 pub(crate) async fn run(
     git: &Git<'_>,
     proposal: &Proposal,
-    forge: Option<&(Forge, Url)>,
+    draft: Option<&DraftRequest>,
     log: &Log,
     report: &mut Report,
 ) -> Result<(), StepFailure> {
@@ -30,11 +26,11 @@ pub(crate) async fn run(
     report.branch = Some(proposal.branch.clone());
     log.push(format!("Pushed {}.\n", proposal.branch));
 
-    let Some((forge, repository)) = forge else { return Ok(()) };
-    let api = ForgeApi::new(*forge, repository, git.job.token.as_ref()).map_err(delivery_failed)?;
+    let Some(DraftRequest { forge, web_url }) = draft else { return Ok(()) };
+    let api = ForgeApi::new(*forge, web_url, git.job.token.as_ref()).map_err(delivery_failed)?;
     let number =
         api.find_or_open_draft(proposal, &git.job.base_branch).await.map_err(delivery_failed)?;
-    report.pull_request = Some(PullRequest::new(*forge, repository, number));
+    report.pull_request = Some(PullRequest::new(*forge, web_url, number));
     log.push(format!("Opened draft pull request #{number}.\n"));
     Ok(())
 }

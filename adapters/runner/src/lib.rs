@@ -50,8 +50,8 @@ impl Runner {
             Task::Command(command) => {
                 command::run(&git, command, &self.data_dir, log, report).await
             }
-            Task::Deliver(proposal, forge) => {
-                deliver::run(&git, proposal, forge.as_ref(), log, report).await
+            Task::Deliver { proposal, draft } => {
+                deliver::run(&git, proposal, draft.as_ref(), log, report).await
             }
         }
     }

@@ -9,7 +9,7 @@ mod workflow;
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use postern_application::{Fault, Result, ports::RunEngine, runs::Worker};
+use postern_application::{Cause, Fault, Result, ports::RunEngine, runs::Worker};
 use postern_domain::id::RunId;
 use temporalio_client::{
     Client, ClientOptions, Connection, ConnectionOptions, WorkflowStartOptions,
@@ -179,7 +179,7 @@ fn parse_address(address: &str) -> Result<Url> {
     let host_and_port = address.trim_start_matches("http://");
     match Url::parse(&format!("http://{host_and_port}")) {
         Ok(url) if url.path() == "/" => Ok(url),
-        _ => Err(Fault("expected a host and port, such as temporal:7233".into())),
+        _ => Err(Fault::message("expected a host and port, such as temporal:7233")),
     }
 }
 
@@ -193,6 +193,6 @@ fn tuner(steps_at_once: usize) -> TunerHolder {
         .build()
 }
 
-fn fault(cause: impl std::fmt::Display) -> Fault {
+fn fault(cause: impl Into<Cause>) -> Fault {
     Fault::new("Temporal", cause)
 }

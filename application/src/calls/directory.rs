@@ -21,6 +21,7 @@ use super::{
 };
 use crate::{
     Ports, Result,
+    common::Common,
     connections::UpstreamCredentials,
     ports::{ListContext, SourceFactory, Wait, Web},
     settings::LiveSettings,
@@ -81,15 +82,15 @@ impl Viewer {
 impl Directory {
     pub(crate) fn new(
         ports: &Ports,
+        common: &Common,
         targets: Arc<Targets>,
-        settings: Arc<LiveSettings>,
         credentials: Arc<UpstreamCredentials>,
         pins: Arc<Pins>,
         built_in: BuiltInSources,
     ) -> Self {
         Self {
             targets,
-            settings,
+            settings: common.settings.clone(),
             credentials,
             pins,
             built_in,

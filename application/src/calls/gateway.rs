@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use postern_domain::{
     JsonObject,
-    access::{Actor, Caller, Endpoint},
+    access::{Caller, Endpoint},
     calls::{Answer, Call, CallError, Decision, LostAnswer, Operation, Output, Question, decide},
     settings::Settings,
     tools::{ToolSpec, meta::Execution},
@@ -18,6 +18,7 @@ use crate::{
     Ports, Result,
     audit::Audit,
     authenticate::Authenticate,
+    common::Common,
     connections::UpstreamCredentials,
     ports::{Background, CallContext, Progress, RateLimiter},
     settings::LiveSettings,
@@ -46,18 +47,16 @@ struct Configuration<'a> {
 impl Gateway {
     pub(crate) fn new(
         ports: &Ports,
+        common: &Common,
         directory: Arc<Directory>,
-        authenticate: Arc<Authenticate>,
-        settings: Arc<LiveSettings>,
         credentials: Arc<UpstreamCredentials>,
-        audit: Arc<Audit>,
     ) -> Self {
         Self {
             directory,
-            authenticate,
-            settings,
+            authenticate: common.authenticate.clone(),
+            settings: common.settings.clone(),
             credentials,
-            audit,
+            audit: common.audit.clone(),
             limits: CallLimits::new(ports.limiter.clone()),
             idempotency: Idempotency::new(ports),
             limiter: ports.limiter.clone(),
@@ -141,7 +140,7 @@ impl Gateway {
     ) -> Result<Output, CallError> {
         // A batch or a slow upload can outlast the grant that it began under.
         if call.operation.is_write() {
-            call.actor = self.current_actor(&call.actor).await?;
+            call.actor = self.authenticate.current(&call.actor).await?;
         }
         let settings = self.settings.get().await?;
         let configuration = Configuration { served, settings: &settings };
@@ -206,9 +205,5 @@ impl Gateway {
             }
             _ => perform(None).await,
         }
-    }
-
-    async fn current_actor(&self, actor: &Actor) -> Result<Actor, CallError> {
-        self.authenticate.still(actor).await?.map_err(|_| CallError::Withdrawn)
     }
 }

@@ -18,6 +18,7 @@ use crate::{
     Ports, Result,
     audit::Audit,
     catalog::LiveCatalog,
+    common::Common,
     ports::{Clock, PinStore},
     snapshot::locked,
 };
@@ -50,11 +51,11 @@ pub struct Pins {
 }
 
 impl Pins {
-    pub(crate) fn new(ports: &Ports, catalog: Arc<LiveCatalog>, audit: Arc<Audit>) -> Self {
+    pub(crate) fn new(ports: &Ports, common: &Common) -> Self {
         Self {
             store: ports.pins.clone(),
-            catalog,
-            audit,
+            catalog: common.catalog.clone(),
+            audit: common.audit.clone(),
             clock: ports.clock.clone(),
             reviews: Mutex::default(),
         }

@@ -5,30 +5,45 @@ use std::{sync::Arc, time::Duration};
 use postern_domain::{
     Timestamp,
     access::{Caller, Denial, Person, PublicUrl, User},
-    catalog::{Auth, Integration, Personal, Target},
+    catalog::{Auth, Personal, Target},
     connections::{
-        Attempt, ConnectRefusal, Connection, Credential, OAuthClient, Progress, TokenRefusal,
+        Attempt, ConnectRefusal, Connection, Credential, KeptRegistration, PendingAuthorization,
+        Progress, RegistrationNews,
     },
     id::AttemptId,
     limits::{RateLimit, SILENT_SECONDS},
-    secret::{Digest, Secret},
+    oauth::AuthorizationResponse,
+    secret::Secret,
 };
-use serde::{Deserialize, Serialize};
 
-use super::{Registry, UpstreamCredentials, registry::upstream};
+use super::{credentials::UpstreamCredentials, registry::Registry};
 use crate::{
-    Result, Verdict,
+    Error, Ports, Result,
     audit::Audit,
     authenticate::Authenticate,
-    fault::granted,
+    common::Common,
     ports::{Clock, ConnectionStore, Entropy, RateLimiter, Vault},
     targets::Targets,
 };
 
+const POLL_EVERY: Duration = Duration::from_secs(1);
+
+/// A link that a user opens to connect their account.
+pub struct ConnectLink {
+    pub id: AttemptId,
+    pub url: String,
+    /// The kind of account that the integration takes.
+    pub auth: Auth,
+}
+
 /// What the holder of a link does next.
 pub enum Next {
+    /// Go to this URL at the service.
     Authorize(String),
-    TypeKey { integration: String, help: String },
+    TypeKey {
+        integration: String,
+        help: String,
+    },
 }
 
 /// An integration that takes the user's own account.
@@ -38,234 +53,229 @@ pub struct Account {
     pub connected_at: Option<Timestamp>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Pending {
-    client: OAuthClient,
-    state: Digest,
-    verifier: String,
-}
-
 pub struct Connect {
-    pub base: PublicUrl,
-    pub connections: Arc<dyn ConnectionStore>,
-    pub targets: Arc<Targets>,
-    pub registry: Arc<Registry>,
-    pub upstream_credentials: Arc<UpstreamCredentials>,
-    pub authenticate: Arc<Authenticate>,
-    pub limiter: Arc<dyn RateLimiter>,
-    pub audit: Arc<Audit>,
-    pub vault: Arc<dyn Vault>,
-    pub entropy: Arc<dyn Entropy>,
-    pub clock: Arc<dyn Clock>,
+    base: PublicUrl,
+    targets: Arc<Targets>,
+    registry: Arc<Registry>,
+    credentials: Arc<UpstreamCredentials>,
+    authenticate: Arc<Authenticate>,
+    audit: Arc<Audit>,
+    connections: Arc<dyn ConnectionStore>,
+    limiter: Arc<dyn RateLimiter>,
+    vault: Arc<dyn Vault>,
+    entropy: Arc<dyn Entropy>,
+    clock: Arc<dyn Clock>,
 }
 
 impl Connect {
-    /// Returns the attempt, and the kind of account that it takes.
+    pub(crate) fn new(
+        ports: &Ports,
+        common: &Common,
+        targets: Arc<Targets>,
+        registry: Arc<Registry>,
+        credentials: Arc<UpstreamCredentials>,
+    ) -> Self {
+        Self {
+            base: common.base.clone(),
+            targets,
+            registry,
+            credentials,
+            authenticate: common.authenticate.clone(),
+            audit: common.audit.clone(),
+            connections: ports.connections.clone(),
+            limiter: ports.limiter.clone(),
+            vault: ports.vault.clone(),
+            entropy: ports.entropy.clone(),
+            clock: ports.clock.clone(),
+        }
+    }
+
     pub async fn begin(
         &self,
         user: &User,
         integration: &str,
-    ) -> Verdict<(AttemptId, Auth), ConnectRefusal> {
-        let target = granted!(self.target(user, integration).await?);
-        granted!(self.limiter.admit(Some(&RateLimit::connect_links(user.id))).await);
+    ) -> Result<ConnectLink, Error<ConnectRefusal>> {
+        let target = self.target(user, integration).await?;
+        let limit = RateLimit::connect_links(user.id);
+        self.limiter.admit(Some(&limit)).await.map_err(ConnectRefusal::Throttled)?;
         let attempt = Attempt::begin(self.entropy.id(), user.id, integration, self.clock.now());
         self.connections.add_attempt(&attempt).await?;
-        Ok(Ok((
-            attempt.id,
-            if matches!(target.personal, Some(Personal::ApiKey(_))) {
-                Auth::ApiKey
-            } else {
-                Auth::Oauth2
-            },
-        )))
+
+        let url = self.base.at(&format!("/connect/{}", attempt.id));
+        let auth = match target.personal {
+            Some(Personal::ApiKey(_)) => Auth::ApiKey,
+            _ => Auth::Oauth2,
+        };
+        Ok(ConnectLink { id: attempt.id, url, auth })
     }
 
+    /// Waits until a link has been used or has expired. The grant is read again before each poll.
     pub async fn wait(
         &self,
         caller: &Caller,
         id: &str,
         seconds: Option<u32>,
-    ) -> Verdict<Progress, Denial> {
-        let Ok(id) = id.parse().map(AttemptId) else { return Ok(Ok(Progress::Expired)) };
-        let deadline = self.clock.now()
-            + Duration::from_secs(seconds.unwrap_or(SILENT_SECONDS).min(SILENT_SECONDS).into());
+    ) -> Result<Progress, Error<Denial>> {
+        let Ok(id) = id.parse().map(AttemptId) else { return Ok(Progress::Expired) };
+        let seconds = seconds.unwrap_or(SILENT_SECONDS).min(SILENT_SECONDS);
+        let deadline = self.clock.now() + Duration::from_secs(seconds.into());
         loop {
-            let progress = Attempt::progress(
-                self.connections.attempt(id).await?.as_ref(),
-                caller.user().id,
-                self.clock.now(),
-            );
-            if progress != Progress::Timeout || self.clock.now() >= deadline {
-                return Ok(Ok(progress));
+            let attempt = self.connections.attempt(id).await?;
+            let now = self.clock.now();
+            let progress = Attempt::progress(attempt.as_ref(), caller.user().id, now);
+            if progress != Progress::Timeout || now >= deadline {
+                return Ok(progress);
             }
-            self.clock.sleep(Duration::from_secs(1)).await;
-            granted!(self.authenticate.again(caller).await?);
+            self.clock.sleep(POLL_EVERY).await;
+            self.authenticate.again(caller).await?;
         }
     }
 
-    pub async fn open(&self, person: &Person, id: AttemptId) -> Verdict<Next, ConnectRefusal> {
-        let (_, target) = granted!(self.attempt(person, id).await?);
-        let app = match &target.personal {
-            Some(Personal::OAuth(app)) => app,
-            Some(Personal::ApiKey(key)) => {
-                return Ok(Ok(Next::TypeKey {
-                    integration: target.name.to_string(),
-                    help: key.help.clone(),
-                }));
+    pub async fn open(
+        &self,
+        person: &Person,
+        id: AttemptId,
+    ) -> Result<Next, Error<ConnectRefusal>> {
+        let attempt = self.attempt(person, id).await?;
+        let target = self.target(person.user(), &attempt.integration).await?;
+        let app = match target.personal.as_ref().ok_or(ConnectRefusal::NotFound)? {
+            Personal::OAuth(app) => app,
+            Personal::ApiKey(setup) => {
+                let integration = attempt.integration;
+                return Ok(Next::TypeKey { integration, help: setup.help.clone() });
             }
-            None => return Ok(Err(ConnectRefusal::NotFound)),
         };
-        let (redirect_uri, verifier) = (self.redirect_uri(&target), self.entropy.secret(""));
-        let client = granted!(self.registry.client(&target, app, &redirect_uri).await?);
-        let state = format!("{id}.{}", self.entropy.secret("").expose());
+        let redirect_uri = self.redirect_uri(&target);
+        let client = self.registry.client(&target, app, &redirect_uri).await?;
+        let state = PendingAuthorization::state_for(id, &self.entropy.secret(""));
+        let verifier = self.entropy.secret("");
         let url = client.authorization(app, &redirect_uri, &state, &verifier);
-        let pending =
-            Pending { client, state: Digest::of(state), verifier: verifier.expose().into() };
-        self.connections.note_attempt(id, &self.vault.seal_json(&context(id), &pending)?).await?;
-        Ok(Ok(Next::Authorize(url)))
+
+        let pending = PendingAuthorization::new(client, &state, verifier);
+        let sealed = self.vault.seal_json(&sealing_context(id), &pending)?;
+        self.connections.note_attempt(id, &sealed).await?;
+        Ok(Next::Authorize(url))
     }
 
+    /// Connects an account with the key that the person typed, and gives the integration's name.
     pub async fn with_key(
         &self,
         person: &Person,
         id: AttemptId,
         key: &Secret,
-    ) -> Verdict<String, ConnectRefusal> {
-        let (attempt, target) = granted!(self.attempt(person, id).await?);
-        self.finish(person, &attempt, &granted!(Credential::api_key(key, &target))).await
+    ) -> Result<String, Error<ConnectRefusal>> {
+        let attempt = self.attempt(person, id).await?;
+        let target = self.target(person.user(), &attempt.integration).await?;
+        let credential = Credential::api_key(key, &target)?;
+        self.finish(person, attempt, &credential).await
     }
 
-    /// Each integration has a callback of its own, so that one service cannot pass off another's code.
+    /// Connects an account when its service sends the browser back, and gives the integration's name.
     pub async fn with_code(
         &self,
         person: &Person,
         integration: &str,
-        state: &str,
-        answer: (Option<Secret>, Option<String>),
-    ) -> Verdict<String, ConnectRefusal> {
-        let id = granted!(
-            state
-                .split('.')
-                .next()
-                .and_then(|id| id.parse().ok())
-                .map(AttemptId)
-                .ok_or(ConnectRefusal::Stale)
-        );
-        let (attempt, target) = granted!(self.attempt(person, id).await?);
-        let pending = attempt
-            .sealed
-            .as_ref()
-            .and_then(|sealed| self.vault.open_json::<Pending>(&context(id), sealed));
-        let pending = pending.filter(|pending| {
-            pending.state == Digest::of(state) && attempt.integration == integration
-        });
-        let (Some(Pending { client, verifier, .. }), Some(Personal::OAuth(app))) =
-            (pending, &target.personal)
-        else {
-            return Ok(Err(ConnectRefusal::Stale));
+        response: &AuthorizationResponse,
+    ) -> Result<String, Error<ConnectRefusal>> {
+        let attempt = self.attempt(person, PendingAuthorization::attempt_of(response)?).await?;
+        let target = self.target(person.user(), &attempt.integration).await?;
+        attempt.check_callback(integration)?;
+        let pending = self.pending_authorization(&attempt).ok_or(ConnectRefusal::Stale)?;
+        let Some(Personal::OAuth(app)) = &target.personal else {
+            return Err(ConnectRefusal::Stale.into());
         };
-        let (code, issuer) = answer;
-        let code = granted!(
-            code.filter(|_| client.issuer.is_none() || client.issuer == issuer)
-                .ok_or(ConnectRefusal::Declined)
-        );
+
         let redirect_uri = self.redirect_uri(&target);
-        let reply = granted!(
-            self.registry
-                .send(client.exchange(app, &redirect_uri, &code, &Secret::new(verifier)))
-                .await
-                .map_err(upstream)
-        );
-        let credential = client.clone().credential(&reply, &target, self.clock.now());
-        if app.client_id.is_none() && matches!(credential, Ok(_) | Err(TokenRefusal::UnknownClient))
-        {
-            self.registry
-                .remember(&target, credential.is_ok().then_some((&redirect_uri, &client)))
-                .await?;
+        let exchange = pending.exchange(response, app, &redirect_uri)?;
+        let reply = self.registry.send(exchange).await.map_err(ConnectRefusal::upstream)?;
+        let outcome = pending.client.clone().credential(&reply, &target, self.clock.now());
+        match RegistrationNews::of(&target, &outcome) {
+            RegistrationNews::None => {}
+            RegistrationNews::Unknown => self.registry.forget(&target).await?,
+            RegistrationNews::Works => {
+                let kept = KeptRegistration { redirect_uri, client: pending.client };
+                self.registry.keep(&target, &kept).await?;
+            }
         }
-        self.finish(person, &attempt, &granted!(credential.map_err(upstream))).await
+        let credential = outcome.map_err(ConnectRefusal::upstream)?;
+        self.finish(person, attempt, &credential).await
     }
 
+    /// The integrations at which this user can connect an account, and whether they have.
     pub async fn accounts(&self, user: &User) -> Result<Vec<Account>> {
-        let (served, own) =
-            (self.targets.get().await?, self.connections.connections(user.id).await?);
-        let account = |integration: &Integration| {
-            let name = integration.name.as_str();
-            let usable = |found: &&Connection| {
-                found.integration == name
-                    && served.target(name).is_ok_and(|target| {
-                        self.upstream_credentials.open(found, &target).is_some()
-                    })
-            };
-            Account {
+        let resolved = self.targets.get().await?;
+        let mut connections = self.connections.connections(user.id).await?;
+        connections.retain(|connection| {
+            let target = resolved.target(&connection.integration);
+            target.is_ok_and(|target| self.credentials.open(connection, &target).is_some())
+        });
+
+        let mut accounts = Vec::new();
+        for entry in resolved.catalog.integrations_of(user).filter(|entry| entry.is_personal()) {
+            let name = entry.name.as_str();
+            let connection = connections.iter().find(|each| each.integration == name);
+            accounts.push(Account {
                 integration: name.into(),
-                by_key: integration.auth == Some(Auth::ApiKey),
-                connected_at: own.iter().find(usable).map(|found| found.connected_at),
-            }
-        };
-        Ok(served
-            .catalog
-            .integrations_of(user)
-            .filter(|found| found.is_personal())
-            .map(account)
-            .collect())
+                by_key: entry.auth == Some(Auth::ApiKey),
+                connected_at: connection.map(|connection| connection.connected_at),
+            });
+        }
+        Ok(accounts)
     }
 
     pub async fn disconnect(
         &self,
         person: &Person,
         integration: &str,
-    ) -> Verdict<(), ConnectRefusal> {
-        granted!(self.target(person.user(), integration).await?);
+    ) -> Result<(), Error<ConnectRefusal>> {
+        self.target(person.user(), integration).await?;
         self.connections.disconnect(person.user().id, integration).await?;
         self.audit.note(Some(person), "integration.disconnect", integration).await;
-        Ok(Ok(()))
+        Ok(())
     }
 
-    /// Returns the integration's name.
+    /// Spends the attempt and stores the connection.
     async fn finish(
         &self,
         person: &Person,
-        Attempt { id, user, integration, .. }: &Attempt,
+        attempt: Attempt,
         credential: &Credential,
-    ) -> Verdict<String, ConnectRefusal> {
+    ) -> Result<String, Error<ConnectRefusal>> {
+        let context = Connection::context(attempt.user, &attempt.integration);
         let connection = Connection {
-            user: *user,
-            integration: integration.clone(),
+            user: attempt.user,
+            integration: attempt.integration,
             revision: self.entropy.id(),
-            sealed: self.vault.seal_json(&Connection::context(*user, integration), credential)?,
+            sealed: self.vault.seal_json(&context, credential)?,
             connected_at: self.clock.now(),
             claimed_until: None,
         };
-        if !self.connections.connect(*id, &connection).await? {
-            return Ok(Err(ConnectRefusal::Stale));
+        if !self.connections.connect(attempt.id, &connection).await? {
+            return Err(ConnectRefusal::Stale.into());
         }
-        self.audit.note(Some(person), "integration.connect", integration).await;
-        Ok(Ok(connection.integration))
+        self.audit.note(Some(person), "integration.connect", &connection.integration).await;
+        Ok(connection.integration)
     }
 
     async fn attempt(
         &self,
         person: &Person,
         id: AttemptId,
-    ) -> Verdict<(Attempt, Arc<Target>), ConnectRefusal> {
-        let attempt =
-            granted!(Attempt::open(self.connections.attempt(id).await?, person, self.clock.now()));
-        Ok(self.target(person.user(), &attempt.integration).await?.map(|target| (attempt, target)))
+    ) -> Result<Attempt, Error<ConnectRefusal>> {
+        let stored = self.connections.attempt(id).await?;
+        Ok(Attempt::open(stored, person, self.clock.now())?)
     }
 
-    async fn target(&self, user: &User, name: &str) -> Verdict<Arc<Target>, ConnectRefusal> {
-        let served = self.targets.get().await?;
-        if !served
-            .catalog
-            .integrations_of(user)
-            .any(|found| found.name.as_str() == name && found.is_personal())
-        {
-            return Ok(Err(ConnectRefusal::NotFound));
-        }
-        Ok(served
-            .target(name)
-            .map_err(|_| upstream("a variable that it needs is not set on the server")))
+    fn pending_authorization(&self, attempt: &Attempt) -> Option<PendingAuthorization> {
+        self.vault.open_json(&sealing_context(attempt.id), attempt.sealed.as_ref()?)
+    }
+
+    async fn target(&self, user: &User, name: &str) -> Result<Arc<Target>, Error<ConnectRefusal>> {
+        let resolved = self.targets.get().await?;
+        resolved.catalog.check_connectable(user, name)?;
+        let unset =
+            |_| ConnectRefusal::upstream("a variable that it needs is not set on the server");
+        Ok(resolved.target(name).map_err(unset)?)
     }
 
     fn redirect_uri(&self, target: &Target) -> String {
@@ -273,6 +283,6 @@ impl Connect {
     }
 }
 
-fn context(id: AttemptId) -> String {
+fn sealing_context(id: AttemptId) -> String {
     format!("attempt:{id}")
 }

@@ -1,138 +1,132 @@
 //! Which OAuth client Postern is at an integration: the operator's, or one that it registers.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use postern_domain::{
     catalog::{OAuthApp, Personal, Target},
-    connections::{ConnectRefusal, OAuthClient, discovery},
-    web::{WebReply, WebRequest},
+    connections::{
+        ConnectRefusal, KeptRegistration, OAuthClient,
+        discovery::{self, Discovered},
+    },
+    web::{JSON, WebReply, WebRequest},
 };
 use serde_json::Value;
 use url::Url;
 
-use super::PATIENCE;
 use crate::{
-    Result, Verdict,
-    fault::granted,
+    Error, Ports, Result,
     ports::{ConnectionStore, Vault, Web},
 };
 
+/// How long an authorization server has to answer one request.
+const TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Its errors are reasons that a user is shown, in which "it" is the server.
 pub struct Registry {
-    pub connections: Arc<dyn ConnectionStore>,
-    pub web: Arc<dyn Web>,
-    pub vault: Arc<dyn Vault>,
+    connections: Arc<dyn ConnectionStore>,
+    web: Arc<dyn Web>,
+    vault: Arc<dyn Vault>,
 }
 
 impl Registry {
+    pub(crate) fn new(ports: &Ports) -> Self {
+        Self {
+            connections: ports.connections.clone(),
+            web: ports.web.clone(),
+            vault: ports.vault.clone(),
+        }
+    }
+
     /// Walks discovery from an MCP URL as a client would, and gives the resource that it ends at.
     pub async fn walk(&self, server: Url) -> Result<String, &'static str> {
-        let refusal = self.send(discovery::probe(&server)).await?;
-        if refusal.status != 401
-            || !refusal.header("www-authenticate").contains("resource_metadata")
-        {
+        let reply = self.send(discovery::probe(&server)).await?;
+        if !discovery::is_challenge(&reply) {
             return Err("it does not answer with 401 and a challenge");
         }
-        Ok(self.discover(server, &OAuthApp::default()).await?.client.resource.unwrap_or_default())
+        let discovered = self.discover(&server, &OAuthApp::default()).await?;
+        Ok(discovered.client.resource.unwrap_or_default())
     }
 
-    /// Whether users could connect their accounts at `target`. It registers nothing.
+    /// Checks that users could connect their accounts at `target`. It registers nothing.
     pub async fn check(&self, target: &Target) -> Result<(), &'static str> {
-        let (Some(Personal::OAuth(app)), Some(server)) = (&target.personal, target.url()) else {
-            return Ok(());
-        };
-        if OAuthClient::configured(app).is_some() {
-            return Ok(());
+        let Some(Personal::OAuth(app)) = &target.personal else { return Ok(()) };
+        if OAuthClient::configured(app).is_none()
+            && let Some(server) = target.url()
+        {
+            self.discover(&server, app).await?.endpoint_to_register_at()?;
         }
-        let discovery::Discovered { client, registration_endpoint: endpoint } =
-            self.discover(server, app).await?;
-        (!client.id.is_empty() || endpoint.is_some()).then_some(()).ok_or(NO_REGISTRATION)
+        Ok(())
     }
 
+    /// The client as which Postern asks for a user's account. One is registered if need be.
     pub(super) async fn client(
         &self,
         target: &Target,
         app: &OAuthApp,
         redirect_uri: &str,
-    ) -> Verdict<OAuthClient, ConnectRefusal> {
+    ) -> Result<OAuthClient, Error<ConnectRefusal>> {
         if let Some(client) = OAuthClient::configured(app) {
-            return Ok(Ok(client));
+            return Ok(client);
         }
-        let discovery::Discovered { client, registration_endpoint: endpoint } = granted!(
-            self.discover(
-                granted!(target.url().ok_or_else(|| upstream("its url is not a URL"))),
-                app
-            )
-            .await
-            .map_err(upstream)
-        );
-        if !client.id.is_empty() {
-            return Ok(Ok(client));
+        let server =
+            target.url().ok_or_else(|| ConnectRefusal::upstream("its url is not a URL"))?;
+        let discovered = self.discover(&server, app).await.map_err(ConnectRefusal::upstream)?;
+        if !discovered.client.id.is_empty() {
+            return Ok(discovered.client);
         }
-        let stored = self.connections.registration(target.name.as_str()).await?;
-        let known = stored.and_then(|sealed| {
-            self.vault.open_json::<(String, OAuthClient)>(&context(target), &sealed)
-        });
-        if let Some((_, known)) =
-            known.filter(|(uri, known)| uri == redirect_uri && known.token_url == client.token_url)
-        {
-            return Ok(Ok(OAuthClient {
-                id: known.id,
-                secret: known.secret,
-                token_auth: known.token_auth,
-                ..client
-            }));
+        let kept = self.kept(target).await?;
+        if let Some(client) = kept.and_then(|kept| kept.reuse(&discovered.client, redirect_uri)) {
+            return Ok(client);
         }
-        let endpoint = granted!(endpoint.ok_or_else(|| upstream(NO_REGISTRATION)));
-        let reply = granted!(
-            self.send(discovery::registration(endpoint, redirect_uri)).await.map_err(upstream)
-        );
-        Ok(discovery::registered(client, &reply).map_err(upstream))
+        Ok(self.register(discovered, redirect_uri).await.map_err(ConnectRefusal::upstream)?)
     }
 
-    /// Only a client that has worked is kept, since services delete those that nobody used.
-    pub(super) async fn remember(
-        &self,
-        target: &Target,
-        worked: Option<(&str, &OAuthClient)>,
-    ) -> Result<()> {
-        let sealed =
-            worked.map(|worked| self.vault.seal_json(&context(target), &worked)).transpose()?;
-        self.connections.put_registration(target.name.as_str(), sealed.as_deref()).await
+    pub(super) async fn keep(&self, target: &Target, kept: &KeptRegistration) -> Result<()> {
+        let sealed = self.vault.seal_json(&sealing_context(target), kept)?;
+        self.connections.put_registration(target.name.as_str(), Some(&sealed)).await
+    }
+
+    pub(super) async fn forget(&self, target: &Target) -> Result<()> {
+        self.connections.put_registration(target.name.as_str(), None).await
     }
 
     pub(super) async fn send(&self, request: WebRequest) -> Result<WebReply, &'static str> {
-        self.web.send(request, PATIENCE).await.map_err(|_| "it does not answer")
+        self.web.send(request, TIMEOUT).await.map_err(|_| "it does not answer")
     }
 
-    async fn discover(
+    async fn kept(&self, target: &Target) -> Result<Option<KeptRegistration>> {
+        let sealed = self.connections.registration(target.name.as_str()).await?;
+        Ok(sealed.and_then(|sealed| self.vault.open_json(&sealing_context(target), &sealed)))
+    }
+
+    async fn register(
         &self,
-        server: Url,
-        app: &OAuthApp,
-    ) -> Result<discovery::Discovered, &'static str> {
-        let refusal = self.send(discovery::probe(&server)).await?;
+        discovered: Discovered,
+        redirect_uri: &str,
+    ) -> Result<OAuthClient, &'static str> {
+        let Some(endpoint) = discovered.endpoint_to_register_at()? else {
+            return Ok(discovered.client);
+        };
+        let reply = self.send(discovery::registration(endpoint.clone(), redirect_uri)).await?;
+        discovery::registered(discovered.client, &reply)
+    }
+
+    async fn discover(&self, server: &Url, app: &OAuthApp) -> Result<Discovered, &'static str> {
+        let refusal = self.send(discovery::probe(server)).await?;
         let challenge = refusal.header("www-authenticate");
-        let resource =
-            self.first_with("resource", discovery::resource_metadata(&server, challenge)).await;
-        let metadata = self
-            .first_with(
-                "issuer",
-                discovery::issuer_metadata(&discovery::issuer(&server, &resource)?),
-            )
-            .await;
-        discovery::client(&server, app, challenge, &resource, &metadata)
+        let places = discovery::resource_metadata(server, challenge);
+        let resource = self.first_with("resource", places).await;
+        let issuer = discovery::issuer(server, &resource)?;
+        let metadata = self.first_with("issuer", discovery::issuer_metadata(&issuer)).await;
+        discovery::client(server, app, challenge, &resource, &metadata)
     }
 
     /// The first of these documents that has `member`, or else null.
     async fn first_with(&self, member: &str, places: Vec<Url>) -> Value {
         for place in places {
-            let reply = self
-                .send(WebRequest::new("GET", place).with("accept", postern_domain::web::JSON))
-                .await;
-            if let Some(document) = reply
-                .ok()
-                .filter(WebReply::is_success)
-                .map(|reply| reply.json())
-                .filter(|found| found[member].is_string())
+            let request = WebRequest::new("GET", place).with("accept", JSON);
+            if let Ok(reply) = self.send(request).await
+                && let Some(document) = discovery::metadata_with(member, &reply)
             {
                 return document;
             }
@@ -141,12 +135,6 @@ impl Registry {
     }
 }
 
-const NO_REGISTRATION: &str = "it takes no registrations, so the catalog must give a client_id";
-
-pub(super) fn upstream(why: impl ToString) -> ConnectRefusal {
-    ConnectRefusal::Upstream(why.to_string())
-}
-
-fn context(target: &Target) -> String {
+fn sealing_context(target: &Target) -> String {
     format!("registration:{}", target.name)
 }

@@ -4,42 +4,49 @@ use std::{net::IpAddr, sync::Arc};
 
 use postern_domain::{
     access::{Person, PublicUrl},
-    oauth::{AuthorizationRequest, AuthorizeRefusal, ErrorCode, Params},
+    oauth::{AuthorizationRequest, AuthorizeRefusal, ErrorCode, NewGrantIds, Params},
     settings::Settings,
 };
 
+use super::clients::Clients;
 use crate::{
-    Result, Verdict,
+    Error, IntoVerdict, Ports, Result,
     audit::Audit,
-    fault::granted,
-    oauth::Clients,
+    common::Common,
     ports::{Clock, Entropy, GrantStore},
 };
 
 pub struct Authorize {
-    pub base: PublicUrl,
-    pub clients: Arc<Clients>,
-    pub grants: Arc<dyn GrantStore>,
-    pub audit: Arc<Audit>,
-    pub entropy: Arc<dyn Entropy>,
-    pub clock: Arc<dyn Clock>,
+    base: PublicUrl,
+    clients: Arc<Clients>,
+    grants: Arc<dyn GrantStore>,
+    audit: Arc<Audit>,
+    entropy: Arc<dyn Entropy>,
+    clock: Arc<dyn Clock>,
 }
 
 impl Authorize {
+    pub(crate) fn new(ports: &Ports, common: &Common, clients: Arc<Clients>) -> Self {
+        Self {
+            base: common.base.clone(),
+            clients,
+            grants: ports.grants.clone(),
+            audit: common.audit.clone(),
+            entropy: ports.entropy.clone(),
+            clock: ports.clock.clone(),
+        }
+    }
+
     /// Nothing is stored until a person approves, so the request is checked at each step.
     pub async fn review(
         &self,
         params: &Params,
         settings: &Settings,
         address: IpAddr,
-    ) -> Verdict<AuthorizationRequest, AuthorizeRefusal> {
-        let client = granted!(
-            self.clients
-                .introduce(params, settings, address)
-                .await?
-                .map_err(AuthorizeRefusal::Show)
-        );
-        Ok(AuthorizationRequest::validate(params, Some(client), &self.base))
+    ) -> Result<AuthorizationRequest, Error<AuthorizeRefusal>> {
+        let client = self.clients.introduce(params, settings, address).await.into_verdict()?;
+        let client = client.map_err(AuthorizeRefusal::Show)?;
+        Ok(AuthorizationRequest::validate(params, Some(client), &self.base)?)
     }
 
     /// Returns where to send the browser.
@@ -51,11 +58,11 @@ impl Authorize {
         settings: &Settings,
     ) -> Result<String> {
         let approval = request.approve(person, write, settings);
-        let (code, fresh) = (self.entropy.secret(""), (self.entropy.id(), self.entropy.id()));
-        self.grants.approve(&approval, &code.digest(), fresh, self.clock.now()).await?;
-        self.audit
-            .note_app(Some(person), "app.connect", approval.client, request.client.name.clone())
-            .await;
+        let code = self.entropy.secret("");
+        let ids = NewGrantIds { consent: self.entropy.id(), grant: self.entropy.id() };
+        self.grants.approve(&approval, &code.digest(), ids, self.clock.now()).await?;
+        let client_name = request.client.name.clone();
+        self.audit.note_app(Some(person), "app.connect", approval.client, client_name).await;
         Ok(request.return_to.with_code(code.expose(), &self.base))
     }
 

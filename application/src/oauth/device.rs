@@ -5,57 +5,80 @@ use std::{net::IpAddr, sync::Arc};
 use postern_domain::{
     access::{Person, PublicUrl},
     limits::{RateLimit, Throttled},
-    oauth::{Client, Device, OAuthError, Params, UserCode},
+    oauth::{Client, Device, NewGrantIds, OAuthError, Params, UserCode},
     settings::Settings,
 };
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::clients::Clients;
 use crate::{
-    Result, Verdict,
+    Error, Ports, Result,
     audit::Audit,
-    fault::granted,
-    oauth::Clients,
+    common::Common,
     ports::{Clock, Entropy, GrantStore, RateLimiter, Vault},
 };
 
 pub struct Devices {
-    pub base: PublicUrl,
-    pub clients: Arc<Clients>,
-    pub grants: Arc<dyn GrantStore>,
-    pub limiter: Arc<dyn RateLimiter>,
-    pub audit: Arc<Audit>,
-    pub vault: Arc<dyn Vault>,
-    pub entropy: Arc<dyn Entropy>,
-    pub clock: Arc<dyn Clock>,
+    base: PublicUrl,
+    clients: Arc<Clients>,
+    grants: Arc<dyn GrantStore>,
+    limiter: Arc<dyn RateLimiter>,
+    audit: Arc<Audit>,
+    vault: Arc<dyn Vault>,
+    entropy: Arc<dyn Entropy>,
+    clock: Arc<dyn Clock>,
 }
 
 /// What a person is asked.
 pub struct Question {
     pub device: Device,
     pub client: Client,
-    /// Comes back with the answer, which then is no further guess at a code.
+    /// It comes back with the answer, so that the answer is no further guess at a code.
     pub ticket: String,
 }
 
+/// What [`Question::ticket`] holds, encrypted.
+#[derive(Serialize, Deserialize)]
+struct Ticket {
+    device: Device,
+    client_name: Option<String>,
+}
+
 impl Devices {
+    pub(crate) fn new(ports: &Ports, common: &Common, clients: Arc<Clients>) -> Self {
+        Self {
+            base: common.base.clone(),
+            clients,
+            grants: ports.grants.clone(),
+            limiter: ports.limiter.clone(),
+            audit: common.audit.clone(),
+            vault: ports.vault.clone(),
+            entropy: ports.entropy.clone(),
+            clock: ports.clock.clone(),
+        }
+    }
+
+    /// Anyone may ask for a code, so this comes first.
     pub async fn admit(&self, settings: &Settings, address: IpAddr) -> Result<(), Throttled> {
         self.limiter.admit(RateLimit::introductions(settings, address).as_ref()).await
     }
 
+    /// Gives the reply that tells the device its codes.
     pub async fn begin(
         &self,
         params: &Params,
         settings: &Settings,
         address: IpAddr,
-    ) -> Verdict<Value, OAuthError> {
-        let client = granted!(self.clients.introduce(params, settings, address).await?);
+    ) -> Result<Value, Error<OAuthError>> {
+        let client = self.clients.introduce(params, settings, address).await?;
         let device_code = self.entropy.secret("");
         let user_code = UserCode::from_random(self.entropy.bytes());
         let now = self.clock.now();
         let (device, reply) =
-            granted!(Device::begin(params, &client, &device_code, &user_code, &self.base, now));
+            Device::begin(params, &client, &device_code, &user_code, &self.base, now)?;
         self.grants.add_device(&device).await?;
-        Ok(Ok(reply))
+        Ok(reply)
     }
 
     /// `None` unless a device waits under this code.
@@ -63,22 +86,21 @@ impl Devices {
         &self,
         person: &Person,
         code: &UserCode,
-    ) -> Verdict<Option<Question>, Throttled> {
-        granted!(self.limiter.admit(Some(&RateLimit::device_guesses(person.user().id))).await);
-        let found = self
-            .grants
-            .device(&code.digest())
-            .await?
-            .filter(|device| device.is_waiting(self.clock.now()));
-        let Some(device) = found else { return Ok(Ok(None)) };
-        let Ok(client) = Client::usable(self.grants.client(&device.client).await?) else {
-            return Ok(Ok(None));
+    ) -> Result<Option<Question>, Error<Throttled>> {
+        self.limiter.admit(Some(&RateLimit::device_guesses(person.user().id))).await?;
+        let device = self.grants.device(&code.digest()).await?;
+        let Some(device) = device.filter(|device| device.is_waiting(self.clock.now())) else {
+            return Ok(None);
         };
-        let ticket = self.vault.seal_json(&context(person), &(&device, &client.name))?;
-        Ok(Ok(Some(Question { device, client, ticket })))
+        let Ok(client) = Client::usable(self.grants.client(&device.client).await?) else {
+            return Ok(None);
+        };
+        let ticket = Ticket { device, client_name: client.name.clone() };
+        let sealed = self.vault.seal_json(&sealing_context(person), &ticket)?;
+        Ok(Some(Question { device: ticket.device, client, ticket: sealed }))
     }
 
-    /// `write` is absent for a denial. False if the device no longer waits.
+    /// Records the answer, and tells whether the device still waited. `write` is absent for a denial.
     pub async fn answer(
         &self,
         person: &Person,
@@ -86,23 +108,19 @@ impl Devices {
         write: Option<bool>,
         settings: &Settings,
     ) -> Result<bool> {
-        let Some((device, name)) = self.vault.open_json::<(Device, _)>(&context(person), ticket)
-        else {
-            return Ok(false);
-        };
+        let ticket = self.vault.open_json(&sealing_context(person), ticket);
+        let Some(Ticket { device, client_name }) = ticket else { return Ok(false) };
         let approval = write.map(|write| device.approval(person, write, settings));
-        let fresh = (self.entropy.id(), self.entropy.id());
-        let answered = self
-            .grants
-            .answer_device(&device.code, approval.as_ref(), fresh, self.clock.now())
-            .await?;
+        let ids = NewGrantIds { consent: self.entropy.id(), grant: self.entropy.id() };
+        let now = self.clock.now();
+        let answered = self.grants.answer_device(&device.code, approval.as_ref(), ids, now).await?;
         if answered && approval.is_some() {
-            self.audit.note_app(Some(person), "app.connect", device.client, name).await;
+            self.audit.note_app(Some(person), "app.connect", device.client, client_name).await;
         }
         Ok(answered)
     }
 }
 
-fn context(person: &Person) -> String {
+fn sealing_context(person: &Person) -> String {
     format!("device:{}", person.user().id)
 }

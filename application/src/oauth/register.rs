@@ -10,19 +10,27 @@ use postern_domain::{
 use uuid::Uuid;
 
 use crate::{
-    Verdict,
-    fault::granted,
+    Error, Ports, Result,
     ports::{Clock, Entropy, GrantStore, RateLimiter},
 };
 
 pub struct Register {
-    pub grants: Arc<dyn GrantStore>,
-    pub limiter: Arc<dyn RateLimiter>,
-    pub entropy: Arc<dyn Entropy>,
-    pub clock: Arc<dyn Clock>,
+    grants: Arc<dyn GrantStore>,
+    limiter: Arc<dyn RateLimiter>,
+    entropy: Arc<dyn Entropy>,
+    clock: Arc<dyn Clock>,
 }
 
 impl Register {
+    pub(crate) fn new(ports: &Ports) -> Self {
+        Self {
+            grants: ports.grants.clone(),
+            limiter: ports.limiter.clone(),
+            entropy: ports.entropy.clone(),
+            clock: ports.clock.clone(),
+        }
+    }
+
     /// Anyone may register, so this comes first.
     pub async fn admit(&self, settings: &Settings, address: IpAddr) -> Result<(), Throttled> {
         self.limiter.admit(RateLimit::registrations(settings, address).as_ref()).await
@@ -32,10 +40,10 @@ impl Register {
         &self,
         request: Registration,
         settings: &Settings,
-    ) -> Verdict<Client, OAuthError> {
+    ) -> Result<Client, Error<OAuthError>> {
         let id = self.entropy.id::<Uuid>().to_string();
-        let client = granted!(Client::register(request, id, settings, self.clock.now()));
+        let client = Client::register(request, id, settings, self.clock.now())?;
         self.grants.put_client(&client).await?;
-        Ok(Ok(client))
+        Ok(client)
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use postern_domain::{
+    Timestamp,
     access::PublicUrl,
     oauth::{
         AccessClaims, Client, CodeExchange, DEVICE_GRANT, ErrorCode, KeyPurpose, OAuthError,
@@ -13,13 +14,15 @@ use postern_domain::{
 };
 use serde::Serialize;
 
-use super::find_client;
+use super::clients::find_client;
 use crate::{
-    Verdict,
-    fault::granted,
+    Error, Ports, Result,
+    common::Common,
     ports::{Clock, Entropy, GrantStore},
     signing_keys::SigningKeys,
 };
+
+const REFRESH_TOKEN_PREFIX: &str = "psr_";
 
 #[derive(Serialize)]
 pub struct TokenReply {
@@ -32,84 +35,103 @@ pub struct TokenReply {
 }
 
 pub struct Tokens {
-    pub base: PublicUrl,
-    pub grants: Arc<dyn GrantStore>,
-    pub keys: Arc<SigningKeys>,
-    pub entropy: Arc<dyn Entropy>,
-    pub clock: Arc<dyn Clock>,
+    base: PublicUrl,
+    grants: Arc<dyn GrantStore>,
+    keys: Arc<SigningKeys>,
+    entropy: Arc<dyn Entropy>,
+    clock: Arc<dyn Clock>,
 }
 
 impl Tokens {
+    pub(crate) fn new(ports: &Ports, common: &Common) -> Self {
+        Self {
+            base: common.base.clone(),
+            grants: ports.grants.clone(),
+            keys: common.keys.clone(),
+            entropy: ports.entropy.clone(),
+            clock: ports.clock.clone(),
+        }
+    }
+
     pub async fn issue(
         &self,
         params: &Params,
         settings: &Settings,
-    ) -> Verdict<TokenReply, OAuthError> {
-        let (successor, now) = (self.entropy.secret("psr_"), self.clock.now());
-        let redemption = match granted!(params.required("grant_type")) {
-            "authorization_code" => {
-                granted!(self.client(params).await?);
-                let exchange = granted!(CodeExchange::parse(params, &self.base));
-                self.grants.redeem_code(&exchange, &successor.digest(), now).await?
-            }
-            "refresh_token" => {
-                granted!(self.client(params).await?);
-                let refresh = granted!(Refresh::parse(params, &self.base, settings));
-                self.grants.redeem_refresh(&refresh, &successor.digest(), now).await?
-            }
-            DEVICE_GRANT if settings.device_flow_enabled => {
-                let (client, code) = (
-                    granted!(self.client(params).await?),
-                    granted!(params.required("device_code")),
-                );
-                self.grants
-                    .redeem_device(&Digest::of(code), &client.id, &successor.digest(), now)
-                    .await?
-            }
-            _ => {
-                let why = "Use grant_type=authorization_code or grant_type=refresh_token.";
-                return Ok(Err(ErrorCode::UnsupportedGrantType.because(why)));
-            }
-        };
-        match redemption {
+    ) -> Result<TokenReply, Error<OAuthError>> {
+        // The store keeps this as the next refresh token, if the grant is to have one.
+        let successor = self.entropy.secret(REFRESH_TOKEN_PREFIX);
+        let now = self.clock.now();
+        match self.redeem(params, settings, &successor.digest(), now).await? {
             Redemption::Issue { standing, scope, refresh } => {
                 let claims =
                     AccessClaims::new(&standing, scope, &self.base, self.entropy.id(), now);
-                Ok(Ok(TokenReply {
+                Ok(TokenReply {
                     access_token: self.keys.sign(KeyPurpose::AccessToken, &claims).await?,
                     token_type: "Bearer",
                     expires_in: claims.exp - claims.iat,
-                    refresh_token: refresh.map(|_| successor.expose().into()),
+                    refresh_token: refresh.is_some().then(|| successor.expose().into()),
                     scope: claims.scope,
-                }))
+                })
             }
             Redemption::Revoke(grant, error) => {
                 tracing::warn!(%grant, "a replayed code or refresh token ended its grant");
-                Ok(Err(error))
+                Err(error.into())
             }
-            Redemption::Refuse(error) => Ok(Err(error)),
+            Redemption::Refuse(error) => Err(error.into()),
         }
     }
 
-    /// RFC 7009. Either kind of token ends its whole grant, and an unknown one is no error.
-    pub async fn revoke(&self, params: &Params) -> Verdict<(), OAuthError> {
-        let token = granted!(params.required("token"));
+    /// Spends the code, the refresh token or the device code that the request presents.
+    async fn redeem(
+        &self,
+        params: &Params,
+        settings: &Settings,
+        successor: &Digest,
+        now: Timestamp,
+    ) -> Result<Redemption, Error<OAuthError>> {
+        match params.required("grant_type")? {
+            "authorization_code" => {
+                self.usable_client(params).await?;
+                let exchange = CodeExchange::parse(params, &self.base)?;
+                Ok(self.grants.redeem_code(&exchange, successor, now).await?)
+            }
+            "refresh_token" => {
+                self.usable_client(params).await?;
+                let refresh = Refresh::parse(params, &self.base, settings)?;
+                Ok(self.grants.redeem_refresh(&refresh, successor, now).await?)
+            }
+            DEVICE_GRANT if settings.device_flow_enabled => {
+                let client = self.usable_client(params).await?;
+                let code = Digest::of(params.required("device_code")?);
+                Ok(self.grants.redeem_device(&code, &client.id, successor, now).await?)
+            }
+            _ => {
+                let why = "Use grant_type=authorization_code or grant_type=refresh_token.";
+                Err(ErrorCode::UnsupportedGrantType.because(why).into())
+            }
+        }
+    }
+
+    /// Either kind of token ends its whole grant, and an unknown one is no error (RFC 7009).
+    pub async fn revoke(&self, params: &Params) -> Result<(), Error<OAuthError>> {
+        let token = params.required("token")?;
         let grant = match self.keys.verify::<AccessClaims>(KeyPurpose::AccessToken, token).await? {
             Some(claims) => Some(claims.grant),
             None => self.grants.grant_of_refresh(&Digest::of(token)).await?,
         };
-        let Some(grant) = grant else { return Ok(Ok(())) };
+        let Some(grant) = grant else { return Ok(()) };
         // A public client's id proves nothing, so whoever holds the token need not send one.
-        if let Some(client_id) = granted!(params.optional("client_id"))
+        if let Some(client_id) = params.optional("client_id")?
             && let Some(standing) = self.grants.standing(grant).await?
         {
-            granted!(standing.belongs_to(client_id));
+            standing.belongs_to(client_id)?;
         }
-        self.grants.revoke(grant).await.map(Ok)
+        Ok(self.grants.revoke(grant).await?)
     }
 
-    async fn client(&self, params: &Params) -> Verdict<Client, OAuthError> {
-        let id = granted!(params.required("client_id"));
-        Ok(Client::usable(find_client(&*self.grants, id).await?))
+    async fn usable_client(&self, params: &Params) -> Result<Client, Error<OAuthError>> {
+        let id = params.required("client_id")?;
+        let client = find_client(&*self.grants, id).await?;
+        Ok(Client::usable(client)?)
     }
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use postern_domain::{oauth::KeyPurpose, secret::Secret};
 use serde_json::Value;
 
-use crate::Result;
+use crate::{Fault, Result};
 
 pub trait TokenSigner: Send + Sync {
     /// The key that `seed` stands for. The same seed always gives the same key.
@@ -34,10 +34,8 @@ pub trait Vault: Send + Sync {
 
 impl dyn Vault {
     pub fn seal_json(&self, context: &str, value: &impl serde::Serialize) -> Result<String> {
-        self.seal(
-            context,
-            &serde_json::to_vec(value).map_err(|e| crate::Fault::new("writing JSON", e))?,
-        )
+        let json = serde_json::to_vec(value).map_err(|error| Fault::new("writing JSON", error))?;
+        self.seal(context, &json)
     }
 
     pub fn open_json<T: serde::de::DeserializeOwned>(
@@ -51,11 +49,10 @@ impl dyn Vault {
     /// For what Postern stored itself, where only a changed secret explains a failure.
     pub fn open_stored(&self, context: &str, sealed: &str) -> Result<Vec<u8>> {
         self.open(context, sealed).ok_or_else(|| {
-            crate::Fault(
+            Fault::message(
                 "POSTERN_SECRET is not the secret that this database was encrypted with. Restore the \
                  earlier value, or the `secret` file of the data folder. To change it, give the earlier \
-                 value as POSTERN_PREVIOUS_SECRET and run `postern secret reencrypt`."
-                    .into(),
+                 value as POSTERN_PREVIOUS_SECRET and run `postern secret reencrypt`.",
             )
         })
     }

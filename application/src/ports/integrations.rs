@@ -11,18 +11,22 @@ use postern_domain::{
 };
 
 use crate::Result;
+
+/// Users' own accounts at integrations, and the links by which they connect them.
 #[async_trait]
 pub trait ConnectionStore: Send + Sync {
     async fn add_attempt(&self, attempt: &Attempt) -> Result<()>;
     async fn attempt(&self, id: AttemptId) -> Result<Option<Attempt>>;
+    /// Keeps the encrypted OAuth request that the attempt has begun.
     async fn note_attempt(&self, id: AttemptId, sealed: &str) -> Result<()>;
 
-    /// False, with nothing stored, if the attempt was used or its user is not active.
+    /// Spends the attempt and stores the connection, and tells whether it did. It does neither if the
+    /// attempt was used, or if its user is not active.
     async fn connect(&self, attempt: AttemptId, connection: &Connection) -> Result<bool>;
     async fn connection(&self, user: UserId, integration: &str) -> Result<Option<Connection>>;
     async fn connections(&self, user: UserId) -> Result<Vec<Connection>>;
 
-    /// False, with nothing changed, unless `old` is the stored revision. `None` deletes it.
+    /// Replaces `old` only if that is the stored revision, and tells whether it did. `None` deletes it.
     async fn replace(&self, old: &Connection, new: Option<&Connection>) -> Result<bool>;
     async fn disconnect(&self, user: UserId, integration: &str) -> Result<()>;
 
@@ -31,6 +35,7 @@ pub trait ConnectionStore: Send + Sync {
     async fn put_registration(&self, integration: &str, sealed: Option<&str>) -> Result<()>;
 }
 
+/// The calls that were made under idempotency keys.
 #[async_trait]
 pub trait KeyedCallStore: Send + Sync {
     /// Applies [`KeyedCall::meet`] under the key's lock.
@@ -43,6 +48,7 @@ pub trait KeyedCallStore: Send + Sync {
     async fn release(&self, call: &KeyedCall) -> Result<()>;
 }
 
+/// The definitions of tools that are trusted, and those that wait for an admin.
 #[async_trait]
 pub trait PinStore: Send + Sync {
     /// Applies [`postern_domain::tools::Pin::review`] to each tool, and names those that are held.

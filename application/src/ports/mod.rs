@@ -1,6 +1,7 @@
 //! What the use cases need from outside. A port stands for one consistency boundary or one outside
 //! system. Each returns a [`crate::Fault`] only when it could not do its job.
 
+mod all;
 mod audit;
 mod crypto;
 mod identity;
@@ -12,13 +13,16 @@ mod system;
 mod upkeep;
 mod upstreams;
 
+pub use all::Ports;
 pub use audit::AuditLog;
 pub use crypto::{KeyPair, Passwords, TokenSigner, Vault};
 pub use identity::{IdentityProvider, ProviderAttempt};
 pub use integrations::{ConnectionStore, KeyedCallStore, PinStore};
-pub use runs::{Artifacts, Job, RunEngine, RunStore, StepCommand, StepRunner, Task};
+pub use runs::{Artifacts, DraftRequest, Job, RunEngine, RunStore, StepCommand, StepRunner, Task};
 pub use source::{CallContext, ListContext, Progress, SourceFactory, ToolSource};
-pub use stores::{AccountStore, ConfigStore, GrantStore, StoredCatalog};
+pub use stores::{
+    AccountStore, ClientUsage, ConfigStore, GrantStore, StoredAccount, StoredCatalog,
+};
 pub use system::{Background, Clock, Entropy, Environment, RateLimiter, Traces};
 pub use upkeep::{Reseal, UpkeepStore};
 pub use upstreams::{Browsers, UpstreamCredential, Upstreams, Wait, Web};

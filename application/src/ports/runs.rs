@@ -21,7 +21,7 @@ use crate::{Result, Verdict};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Artifacts {
     pub patch: Vec<u8>,
-    /// By the step's place.
+    /// Each step's log, by the step's index.
     pub logs: BTreeMap<usize, String>,
 }
 
@@ -33,7 +33,7 @@ pub trait RunStore: Send + Sync {
     /// Applies [`Run::apply`] under the run's lock. A report's log, patch and cost are kept with it.
     async fn transition(&self, run: RunId, event: &Event, now: Timestamp) -> Verdict<Run, Refusal>;
 
-    /// One query.
+    /// Reads the run in one query.
     async fn run(&self, target: RunTarget) -> Result<Option<Run>>;
 
     /// One page and the total, in one query unless the page is empty.
@@ -62,20 +62,31 @@ pub struct Job {
     pub url: String,
     pub token: Option<Secret>,
     pub base_branch: BranchName,
-    /// The head of the base branch when absent.
+    /// If it is absent, the step starts from the head of the base branch.
     pub base_commit: Option<String>,
     pub patch: Vec<u8>,
     pub timeout: Duration,
     pub task: Task,
-    /// To be kept out of the log.
+    /// Texts that must be kept out of the log.
     pub secrets: Vec<Secret>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Task {
     Command(StepCommand),
-    /// With a forge, a draft pull request is opened too.
-    Deliver(Proposal, Option<(Forge, Url)>),
+    /// Pushes a branch. With `draft`, a draft pull request is opened too.
+    Deliver {
+        proposal: Proposal,
+        draft: Option<DraftRequest>,
+    },
+}
+
+/// Where a draft pull request is to be opened.
+#[derive(Clone, Debug)]
+pub struct DraftRequest {
+    pub forge: Forge,
+    /// The repository's page at the forge.
+    pub web_url: Url,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -6,8 +6,8 @@ use postern_domain::{
     access::{AccountRefusal, ApiKey, Email, Identity, Session, SignInRefusal, User, UserChange},
     id::{ApiKeyId, ConsentId, GrantId, SessionId, UserId},
     oauth::{
-        App, Approval, Client, CodeExchange, Device, KeyOrder, Redemption, Refresh, SigningKey,
-        Standing,
+        App, Approval, Client, CodeExchange, Device, KeyOrder, NewGrantIds, Redemption, Refresh,
+        SigningKey, Standing,
     },
     runs::Paging,
     secret::Digest,
@@ -15,13 +15,26 @@ use postern_domain::{
 
 use crate::{Result, Verdict};
 
+/// A user with their password hash, which the domain's `User` does not carry.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredAccount {
+    pub user: User,
+    pub password_hash: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClientUsage {
+    pub client: Client,
+    /// How many users have it connected.
+    pub users: u64,
+}
+
 /// People, and the credentials that are theirs alone.
 #[async_trait]
 pub trait AccountStore: Send + Sync {
     /// Applies [`User::enrolled_over`]. A new password ends the user's sessions.
     async fn enroll(&self, user: User, password_hash: Option<String>) -> Result<User>;
-    /// The user and their password hash.
-    async fn by_email(&self, email: &Email) -> Result<Option<(User, Option<String>)>>;
+    async fn by_email(&self, email: &Email) -> Result<Option<StoredAccount>>;
     async fn any_password(&self) -> Result<bool>;
     async fn any_admin(&self) -> Result<bool>;
     /// Applies [`postern_domain::access::admit`].
@@ -29,7 +42,7 @@ pub trait AccountStore: Send + Sync {
         &self,
         identity: &Identity,
         allowed_domains: &[String],
-        fresh: UserId,
+        new_id: UserId,
     ) -> Verdict<User, SignInRefusal>;
     /// Applies [`User::changed`], and ends what [`postern_domain::access::Holding::ended_for`] names.
     async fn change_user(&self, email: &Email, change: UserChange)
@@ -45,7 +58,7 @@ pub trait AccountStore: Send + Sync {
     async fn api_key(&self, digest: &Digest) -> Result<Option<(ApiKey, User)>>;
     /// Newest first.
     async fn api_keys(&self, user: UserId) -> Result<Vec<ApiKey>>;
-    /// False if the user has no such key.
+    /// Tells whether the user had such a key.
     async fn remove_api_key(&self, user: UserId, id: ApiKeyId) -> Result<bool>;
 }
 
@@ -54,8 +67,8 @@ pub trait AccountStore: Send + Sync {
 pub trait GrantStore: Send + Sync {
     /// A known client takes the new description, and stays disabled if it was.
     async fn put_client(&self, client: &Client) -> Result<()>;
-    /// With their numbers of users: most first, then newest.
-    async fn clients(&self, paging: Paging) -> Result<Vec<(Client, u64)>>;
+    /// The most used come first, and then the newest.
+    async fn clients(&self, paging: Paging) -> Result<Vec<ClientUsage>>;
     async fn set_disabled(&self, client: &str, disabled: bool) -> Result<()>;
     async fn client(&self, id: &str) -> Result<Option<Client>>;
     /// Applies [`Approval::record`], and stores the code under its digest.
@@ -63,7 +76,7 @@ pub trait GrantStore: Send + Sync {
         &self,
         approval: &Approval,
         code: &Digest,
-        fresh: (ConsentId, GrantId),
+        new_ids: NewGrantIds,
         now: Timestamp,
     ) -> Result<()>;
     /// Applies [`postern_domain::oauth::Code::redeem`]. A refresh token that is due is stored
@@ -90,12 +103,13 @@ pub trait GrantStore: Send + Sync {
     async fn end_consent(&self, consent: ConsentId) -> Result<()>;
     async fn add_device(&self, device: &Device) -> Result<()>;
     async fn device(&self, user_code: &Digest) -> Result<Option<Device>>;
-    /// Applies [`Device::answered`], and records the approval if there is one. False if it was too late.
+    /// Applies [`Device::answered`], and records the approval if there is one. Tells whether the
+    /// device still waited.
     async fn answer_device(
         &self,
         code: &Digest,
         approval: Option<&Approval>,
-        fresh: (ConsentId, GrantId),
+        new_ids: NewGrantIds,
         now: Timestamp,
     ) -> Result<bool>;
     /// Applies [`Device::poll`].
@@ -123,11 +137,11 @@ pub trait ConfigStore: Send + Sync {
 
     /// `None` unless the stored revision is above `known`. The first revision is 1.
     async fn catalog_after(&self, known: i64) -> Result<Option<StoredCatalog>>;
-    /// False, with nothing stored, unless this revision follows the stored one.
+    /// Stores it only if its revision follows the stored one, and tells whether it did.
     async fn put_catalog(&self, catalog: &StoredCatalog) -> Result<bool>;
 
     /// Oldest first.
     async fn signing_keys(&self) -> Result<Vec<SigningKey>>;
     /// Applies [`KeyOrder::carry_out`] under a lock, so replicas that act together agree.
-    async fn order_keys(&self, order: &KeyOrder, fresh: &SigningKey) -> Result<()>;
+    async fn order_keys(&self, order: &KeyOrder, new_key: &SigningKey) -> Result<()>;
 }

@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures::{channel::oneshot, future::BoxFuture};
 use postern_domain::{
     Timestamp,
     limits::{RateLimit, Tally, Throttled},
     secret::Secret,
 };
 use uuid::Uuid;
+
+use crate::{Fault, Result};
 
 #[async_trait]
 pub trait Clock: Send + Sync {
@@ -24,10 +27,9 @@ pub trait Entropy: Send + Sync {
 
 impl dyn Entropy {
     pub fn id<T: From<Uuid>>(&self) -> T {
-        let bytes = self.bytes();
-        uuid::Builder::from_random_bytes(std::array::from_fn(|index| bytes[index]))
-            .into_uuid()
-            .into()
+        let random = self.bytes();
+        let first_half = std::array::from_fn(|index| random[index]);
+        uuid::Builder::from_random_bytes(first_half).into_uuid().into()
     }
 
     pub fn secret(&self, prefix: &str) -> Secret {
@@ -37,17 +39,21 @@ impl dyn Entropy {
 
 /// Runs work that must not stop when the request that began it does.
 pub trait Background: Send + Sync {
-    fn spawn(&self, work: futures::future::BoxFuture<'static, ()>);
+    fn spawn(&self, work: BoxFuture<'static, ()>);
 }
 
 impl dyn Background {
+    /// Awaits `work`, which goes on if this future is dropped.
     pub(crate) async fn finish<T: Send + 'static>(
         &self,
         work: impl Future<Output = T> + Send + 'static,
-    ) -> crate::Result<T> {
-        let (sender, receiver) = futures::channel::oneshot::channel();
-        self.spawn(Box::pin(async move { drop(sender.send(work.await)) }));
-        receiver.await.map_err(|_| crate::Fault("work in the background was cut off".into()))
+    ) -> Result<T> {
+        let (sender, receiver) = oneshot::channel();
+        self.spawn(Box::pin(async move {
+            // Whoever asked may have left, which does not matter.
+            let _ = sender.send(work.await);
+        }));
+        receiver.await.map_err(|_| Fault::message("work in the background was cut off"))
     }
 }
 
@@ -65,6 +71,7 @@ pub trait RateLimiter: Send + Sync {
 }
 
 impl dyn RateLimiter {
+    /// Counts one occurrence against the limit, if there is one.
     pub async fn admit(&self, limit: Option<&RateLimit>) -> Result<(), Throttled> {
         let Some(limit) = limit else { return Ok(()) };
         limit.judge(self.count(&limit.key, limit.window).await)

@@ -1,5 +1,6 @@
 //! The use cases behind the run tools and the pages about runs.
 
+mod job;
 mod read;
 mod worker;
 mod write;

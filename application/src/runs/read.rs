@@ -12,10 +12,10 @@ use postern_domain::{
 };
 
 use crate::{
-    Ports, Result, Verdict,
+    Error, IntoVerdict, Ports, Result,
     authenticate::Authenticate,
     catalog::LiveCatalog,
-    fault::granted,
+    common::Common,
     ports::{Artifacts, Clock, Progress, RunStore},
 };
 
@@ -34,13 +34,14 @@ pub struct RunDetails {
 }
 
 impl ReadRuns {
-    pub(crate) fn new(
-        ports: &Ports,
-        base: PublicUrl,
-        catalog: Arc<LiveCatalog>,
-        authenticate: Arc<Authenticate>,
-    ) -> Self {
-        Self { base, runs: ports.runs.clone(), catalog, authenticate, clock: ports.clock.clone() }
+    pub(crate) fn new(ports: &Ports, common: &Common) -> Self {
+        Self {
+            base: common.base.clone(),
+            runs: ports.runs.clone(),
+            catalog: common.catalog.clone(),
+            authenticate: common.authenticate.clone(),
+            clock: ports.clock.clone(),
+        }
     }
 
     /// The result of one of the eight read tools.
@@ -65,7 +66,7 @@ impl ReadRuns {
                 view::runs(page, query.paging).into()
             }
             Query::GetRun { run_id } => {
-                let run = self.find(user, RunTarget::Run(run_id)).await??;
+                let run = self.find(user, RunTarget::Run(run_id)).await?;
                 view::run(&run, &self.base).into()
             }
             Query::ListPendingHumanSteps { run_id: None } => {
@@ -73,7 +74,7 @@ impl ReadRuns {
                 view::human_steps(&waiting, &self.base).into()
             }
             Query::ListPendingHumanSteps { run_id: Some(id) } => {
-                let run = self.find(user, RunTarget::Run(id)).await?.ok();
+                let run = self.find(user, RunTarget::Run(id)).await.into_verdict()?.ok();
                 view::human_steps(run.as_slice(), &self.base).into()
             }
             Query::WaitForRun { target, timeout_seconds } => {
@@ -106,16 +107,16 @@ impl ReadRuns {
         self.runs.waiting(&catalog.runs_of(user), view::MAX_HUMAN_STEPS).await
     }
 
-    pub async fn in_full(&self, person: &Person, id: RunId) -> Verdict<RunDetails, Refusal> {
-        let run = granted!(self.find(person.user(), RunTarget::Run(id)).await?);
+    pub async fn in_full(&self, person: &Person, id: RunId) -> Result<RunDetails, Error<Refusal>> {
+        let run = self.find(person.user(), RunTarget::Run(id)).await?;
         let artifacts = self.runs.artifacts(id).await?;
-        Ok(Ok(RunDetails { run, artifacts }))
+        Ok(RunDetails { run, artifacts })
     }
 
-    pub(super) async fn find(&self, user: &User, target: RunTarget) -> Verdict<Run, Refusal> {
+    pub(super) async fn find(&self, user: &User, target: RunTarget) -> Result<Run, Error<Refusal>> {
         let catalog = self.catalog.get().await?;
         let run = self.runs.run(target).await?;
-        Ok(catalog.visible(user, run))
+        Ok(catalog.visible(user, run)?)
     }
 
     /// Polls until the watch says to stop. The grant is read again before each further poll.
@@ -127,7 +128,7 @@ impl ReadRuns {
         progress: Option<&dyn Progress>,
     ) -> Result<view::Waited, CallError> {
         loop {
-            let found = self.find(actor.user(), target).await?;
+            let found = self.find(actor.user(), target).await.into_verdict()?;
             // A work request whose run is not there is waited for, but a run's id must exist.
             let run = match target {
                 RunTarget::Run(_) => Some(found?),
@@ -143,7 +144,7 @@ impl ReadRuns {
             // Thousands of waits may sleep at once, and none needs its run meanwhile.
             drop(run);
             self.clock.sleep(pause).await;
-            actor = self.authenticate.still(&actor).await?.map_err(|_| CallError::Withdrawn)?;
+            actor = self.authenticate.current(&actor).await?;
         }
     }
 }

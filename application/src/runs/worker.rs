@@ -6,40 +6,62 @@ use futures::future::{Either, select};
 use postern_domain::{
     Timestamp,
     access::PublicUrl,
-    catalog::{Catalog, Delivery, Resolver, UnsetVariable},
+    calls::CallError,
     id::RunId,
-    runs::{Claim, Event, FailureKind, LEASE, Report, Run, RunStep, RunTarget, Work},
+    runs::{Claim, Event, FailureKind, LEASE, Report, Run, RunTarget, StepFailure},
     secret::{Secret, redact},
 };
 
+use super::job::JobBuilder;
 use crate::{
-    Result,
+    Ports, Result,
     catalog::LiveCatalog,
+    common::Common,
     connections::UpstreamCredentials,
-    ports::{Clock, Environment, Job, RunStore, StepCommand, StepRunner, Task},
+    ports::{Clock, Environment, Job, RunStore, StepRunner, Task},
     settings::LiveSettings,
 };
 
-/// Also how soon a cancellation reaches the step, on whichever machine it runs.
+/// How often a claim is renewed, and so how soon a cancellation reaches the step on any machine.
 const RENEW_EVERY: Duration = Duration::from_secs(1);
+/// How often a report is offered to a store that is failing.
 const FINISH_TRIES: u32 = 30;
 
 pub struct Worker {
-    pub base: PublicUrl,
-    pub runs: Arc<dyn RunStore>,
-    pub runner: Arc<dyn StepRunner>,
-    pub catalog: Arc<LiveCatalog>,
-    pub settings: Arc<LiveSettings>,
-    pub upstream_credentials: Arc<UpstreamCredentials>,
-    pub environment: Arc<dyn Environment>,
-    pub clock: Arc<dyn Clock>,
+    base: PublicUrl,
+    runs: Arc<dyn RunStore>,
+    runner: Arc<dyn StepRunner>,
+    catalog: Arc<LiveCatalog>,
+    settings: Arc<LiveSettings>,
+    credentials: Arc<UpstreamCredentials>,
+    environment: Arc<dyn Environment>,
+    clock: Arc<dyn Clock>,
 }
 
 impl Worker {
+    pub(crate) fn new(
+        ports: &Ports,
+        common: &Common,
+        credentials: Arc<UpstreamCredentials>,
+    ) -> Self {
+        Self {
+            base: common.base.clone(),
+            runs: ports.runs.clone(),
+            runner: ports.runner.clone(),
+            catalog: common.catalog.clone(),
+            settings: common.settings.clone(),
+            credentials,
+            environment: ports.environment.clone(),
+            clock: ports.clock.clone(),
+        }
+    }
+
     /// How long until the run next needs a visit. `None` once it has ended.
     pub async fn next_visit(&self, id: RunId) -> Result<Option<Duration>> {
-        let due_at = self.runs.run(RunTarget::Run(id)).await?.and_then(|run| run.due_at);
-        Ok(due_at.map(|at| (at - self.clock.now()).to_std().unwrap_or_default()))
+        let run = self.runs.run(RunTarget::Run(id)).await?;
+        let Some(due_at) = run.and_then(|run| run.due_at) else { return Ok(None) };
+        let time_left = due_at - self.clock.now();
+        Ok(Some(time_left.to_std().unwrap_or(Duration::ZERO)))
     }
 
     pub async fn due(&self, limit: usize) -> Result<Vec<RunId>> {
@@ -49,27 +71,88 @@ impl Worker {
     /// Does what is due: one step, or the end of a run that timed out or kept crashing.
     pub async fn visit(&self, id: RunId) -> Result<()> {
         // The catalog is read first, so that a failure to read it costs no attempt.
-        let (catalog, began) = (self.catalog.reload().await?, self.clock.now());
+        let catalog = self.catalog.reload().await?;
+        let began = self.clock.now();
         let Ok(run) = self.runs.transition(id, &Event::Visit, began).await? else { return Ok(()) };
-        let Some((claim, (_, step))) = run.claim().zip(run.current()) else { return Ok(()) };
+        let Some(claim) = run.claim() else { return Ok(()) };
+        let Some((_, step)) = run.current() else { return Ok(()) };
         tracing::info!(run = %id, step = %step.id, attempt = claim.attempt, "step begins");
+
         let patch = self.runs.artifacts(id).await?.patch;
-        let report = match self.job(&catalog, &run, step, patch) {
+        let builder =
+            JobBuilder { catalog: &catalog, environment: &*self.environment, base: &self.base };
+        let report = match builder.build(&run, step, patch) {
             Ok(Some(job)) => {
-                match select(pin!(self.perform(&run, job)), pin!(self.hold(id, claim, began))).await
-                {
+                let work = pin!(self.perform(&run, job));
+                let claim_lost = pin!(self.hold(id, claim, began));
+                match select(work, claim_lost).await {
                     Either::Left((report, _)) => report,
+                    // Dropping the work ends its processes.
                     Either::Right(_) => return Ok(()),
                 }
             }
             Ok(None) => Report { skipped: true, ..Report::default() },
-            Err(why) => Report {
-                failure: Some(FailureKind::Misconfigured.because(why)),
-                ..Report::default()
-            },
+            Err(why) => failed(FailureKind::Misconfigured.because(why)),
         };
-        let (finish, mut tries) = (Event::Finish(claim, Box::new(report)), 1);
-        // The work is paid for, so it is worth waiting out a short outage.
+        self.finish(id, claim, report).await
+    }
+
+    async fn perform(&self, run: &Run, mut job: Job) -> Report {
+        match self.launchers_token(run, &job).await {
+            Ok(None) => {}
+            Ok(Some(token)) => {
+                job.secrets.push(token.clone());
+                job.token = Some(token);
+            }
+            Err(_) => {
+                let why = "The launcher's own connection to the forge does not work. They can \
+                    connect it again.";
+                return failed(FailureKind::DeliveryFailed.because(why));
+            }
+        }
+        let secrets = job.secrets.clone();
+        redacted(self.runner.perform(job).await, &secrets)
+    }
+
+    /// The launcher's own token at the forge, if this job delivers and is to do so in their name.
+    async fn launchers_token(&self, run: &Run, job: &Job) -> Result<Option<Secret>, CallError> {
+        let settings = self.settings.get().await;
+        let is_enabled = settings.is_ok_and(|settings| settings.user_credentials_enabled);
+        let delivers = matches!(job.task, Task::Deliver { .. });
+        match job.url.parse() {
+            Ok(url) if is_enabled && delivers => {
+                self.credentials.for_repository(run.head.user, &url).await
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Keeps renewing the claim. It returns once the claim is lost, or before it could lapse unseen.
+    async fn hold(&self, id: RunId, claim: Claim, mut renewed_at: Timestamp) {
+        let renew = Event::Renew(claim);
+        loop {
+            self.clock.sleep(RENEW_EVERY).await;
+            let now = self.clock.now();
+            let give_up_at = renewed_at + LEASE - RENEW_EVERY;
+            let Ok(time_left) = (give_up_at - now).to_std() else { return };
+            let renewal = self.runs.transition(id, &renew, now);
+            let Either::Left((verdict, _)) = select(renewal, self.clock.sleep(time_left)).await
+            else {
+                return;
+            };
+            match verdict {
+                Ok(Ok(_renewed)) => renewed_at = now,
+                Ok(Err(_lost)) => return,
+                // The store may be back before the claim lapses.
+                Err(_fault) => {}
+            }
+        }
+    }
+
+    /// Stores the report. The work is paid for, so it is worth waiting out a short outage.
+    async fn finish(&self, id: RunId, claim: Claim, report: Report) -> Result<()> {
+        let finish = Event::Finish(claim, Box::new(report));
+        let mut tries = 1;
         while let Err(fault) = self.runs.transition(id, &finish, self.clock.now()).await {
             if tries == FINISH_TRIES {
                 return Err(fault);
@@ -79,103 +162,16 @@ impl Worker {
         }
         Ok(())
     }
-
-    async fn perform(&self, run: &Run, mut job: Job) -> Report {
-        let personal =
-            self.settings.get().await.is_ok_and(|settings| settings.user_credentials_enabled);
-        if let (Task::Deliver(..), true, Ok(url)) = (&job.task, personal, job.url.parse()) {
-            let Ok(own) = self.upstream_credentials.for_repository(run.head.user, &url).await
-            else {
-                let why = "The launcher's own connection to the forge does not work. They can connect it again.";
-                return Report {
-                    failure: Some(FailureKind::DeliveryFailed.because(why)),
-                    ..Report::default()
-                };
-            };
-            job.secrets.extend(own.clone());
-            job.token = own.or(job.token);
-        }
-        let secrets = job.secrets.clone();
-        without(&secrets, self.runner.perform(job).await)
-    }
-
-    /// Returns once the claim is lost, or before it could lapse unseen.
-    async fn hold(&self, id: RunId, claim: Claim, mut renewed: Timestamp) {
-        let renew = Event::Renew(claim);
-        loop {
-            self.clock.sleep(RENEW_EVERY).await;
-            let now = self.clock.now();
-            let Ok(left) = (renewed + LEASE - RENEW_EVERY - now).to_std() else { return };
-            match select(self.runs.transition(id, &renew, now), self.clock.sleep(left)).await {
-                Either::Left((Ok(Ok(_)), _)) => renewed = now,
-                Either::Left((Err(_), _)) => {}
-                Either::Left((Ok(Err(_)), _)) | Either::Right(_) => return,
-            }
-        }
-    }
-
-    /// `None` for a step with nothing to do.
-    fn job(
-        &self,
-        catalog: &Catalog,
-        run: &Run,
-        step: &RunStep,
-        patch: Vec<u8>,
-    ) -> Result<Option<Job>, String> {
-        let repository = catalog
-            .repository(&run.head.repository)
-            .ok_or("The repository is no longer in the catalog.")?;
-        let (lookup, unset) = (
-            |name: &str| self.environment.var(name),
-            |error: UnsetVariable| format!("It cannot start: {error}."),
-        );
-        let mut resolver = Resolver::new(&lookup);
-        let task = match &step.work {
-            Work::Agent { agent, prompt } => {
-                let agent = catalog
-                    .agent(agent, Some(run.head.organization()))
-                    .ok_or("The agent is no longer in the catalog.")?;
-                Task::Command(StepCommand {
-                    words: resolver.resolve_all(&agent.command).map_err(unset)?,
-                    env: resolver.resolve_values(&agent.env).map_err(unset)?,
-                    stdin: run.prompt(prompt.as_deref()),
-                    sandbox: agent.sandbox,
-                    mounts: agent.mounts.clone(),
-                    prices: agent.usd_per_million_tokens,
-                })
-            }
-            Work::Shell { script, sandbox } => Task::Command(StepCommand {
-                words: ["sh", "-c", "--", script].map(Secret::new).into(),
-                stdin: run.prompt(None),
-                sandbox: *sandbox,
-                ..StepCommand::default()
-            }),
-            Work::Deliver(delivery) if *delivery != Delivery::None && !patch.is_empty() => {
-                let forge = repository.forge.filter(|_| *delivery == Delivery::DraftPr);
-                Task::Deliver(run.proposal(&self.base), forge.zip(repository.web_url()))
-            }
-            Work::Deliver(_) | Work::Human { .. } => return Ok(None),
-        };
-        Ok(Some(Job {
-            url: repository.url.clone(),
-            token: repository
-                .token
-                .as_ref()
-                .map(|token| resolver.resolve_secret(token))
-                .transpose()
-                .map_err(unset)?,
-            base_branch: run.progress.base_branch.clone(),
-            base_commit: run.progress.base_commit.clone(),
-            patch,
-            timeout: Duration::from_secs(step.timeout_seconds.into()),
-            task,
-            secrets: resolver.into_secrets(),
-        }))
-    }
 }
 
-fn without(secrets: &[Secret], report: Report) -> Report {
-    let failure =
-        report.failure.map(|failure| failure.kind.because(redact(&failure.message, secrets)));
-    Report { log: redact(&report.log, secrets), failure, ..report }
+fn failed(failure: StepFailure) -> Report {
+    Report { failure: Some(failure), ..Report::default() }
+}
+
+fn redacted(mut report: Report, secrets: &[Secret]) -> Report {
+    report.log = redact(&report.log, secrets);
+    if let Some(failure) = &mut report.failure {
+        failure.message = redact(&failure.message, secrets);
+    }
+    report
 }

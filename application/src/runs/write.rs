@@ -13,10 +13,10 @@ use postern_domain::{
 
 use super::read::ReadRuns;
 use crate::{
-    Ports, Verdict,
+    Error, Ports, Result,
     audit::Audit,
     catalog::LiveCatalog,
-    fault::granted,
+    common::Common,
     ports::{Clock, Entropy, RunEngine, RunStore},
     settings::LiveSettings,
 };
@@ -33,20 +33,14 @@ pub struct WriteRuns {
 }
 
 impl WriteRuns {
-    pub(crate) fn new(
-        ports: &Ports,
-        reads: Arc<ReadRuns>,
-        catalog: Arc<LiveCatalog>,
-        settings: Arc<LiveSettings>,
-        audit: Arc<Audit>,
-    ) -> Self {
+    pub(crate) fn new(ports: &Ports, common: &Common, reads: Arc<ReadRuns>) -> Self {
         Self {
             runs: ports.runs.clone(),
             engine: ports.engine.clone(),
             reads,
-            catalog,
-            settings,
-            audit,
+            catalog: common.catalog.clone(),
+            settings: common.settings.clone(),
+            audit: common.audit.clone(),
             entropy: ports.entropy.clone(),
             clock: ports.clock.clone(),
         }
@@ -81,7 +75,7 @@ impl WriteRuns {
         target: RunTarget,
         touched_run: &OnceLock<TouchedRun>,
     ) -> Result<Answer, CallError> {
-        let run = self.apply(user, target, Event::Cancel, touched_run).await??;
+        let run = self.apply(user, target, Event::Cancel, touched_run).await?;
         Ok(Answer::view(view::cancelled(run).into()))
     }
 
@@ -92,23 +86,23 @@ impl WriteRuns {
         run: RunId,
         step: HumanStepId,
         approve: bool,
-    ) -> Verdict<RunId, Refusal> {
+    ) -> Result<RunId, Error<Refusal>> {
         let action = if approve { "run.approve" } else { "run.reject" };
         let mut entry = self.audit.entry(Some(person), action);
         let event = Event::answer(person, step, approve);
         let touched_run = OnceLock::new();
-        let verdict = self.apply(person.user(), RunTarget::Run(run), event, &touched_run).await;
+        let outcome = self.apply(person.user(), RunTarget::Run(run), event, &touched_run).await;
 
         if let Some(touched) = touched_run.get() {
             entry.note_run(*touched);
         }
-        match &verdict {
-            Ok(Ok(_)) => {}
-            Ok(Err(refusal)) => entry.fail(refusal.status()),
-            Err(_) => entry.fail(CallError::Unavailable.status()),
+        match &outcome {
+            Ok(_) => {}
+            Err(Error::Refused(refusal)) => entry.fail(refusal.status()),
+            Err(Error::Failed(_)) => entry.fail(CallError::Unavailable.status()),
         }
         self.audit.record(entry).await;
-        verdict
+        outcome
     }
 
     /// Applies an event to a run that the user controls.
@@ -118,14 +112,14 @@ impl WriteRuns {
         target: RunTarget,
         event: Event,
         touched_run: &OnceLock<TouchedRun>,
-    ) -> Verdict<RunId, Refusal> {
-        let head = granted!(self.reads.find(user, target).await?).head;
+    ) -> Result<RunId, Error<Refusal>> {
+        let head = self.reads.find(user, target).await?.head;
         touched_run.get_or_init(|| TouchedRun { work_request: head.request, run: Some(head.id) });
-        granted!(target.covers(user, &head));
+        target.covers(user, &head)?;
         let catalog = self.catalog.get().await?;
-        granted!(catalog.controls(user, &head));
-        granted!(self.runs.transition(head.id, &event, self.clock.now()).await?);
+        catalog.controls(user, &head)?;
+        self.runs.transition(head.id, &event, self.clock.now()).await??;
         self.engine.notify(head.id).await;
-        Ok(Ok(head.id))
+        Ok(head.id)
     }
 }

@@ -11,9 +11,9 @@ use postern_domain::{
 };
 
 use crate::{
-    Ports, Verdict,
+    Error, Ports, Result,
     authenticate::Authenticate,
-    fault::granted,
+    common::Common,
     ports::{CallContext, Clock, ToolSource, Vault},
 };
 
@@ -27,15 +27,20 @@ pub struct ProxyPasses {
 }
 
 impl ProxyPasses {
-    pub(crate) fn new(ports: &Ports, base: PublicUrl, authenticate: Arc<Authenticate>) -> Self {
-        Self { base, authenticate, vault: ports.vault.clone(), clock: ports.clock.clone() }
+    pub(crate) fn new(ports: &Ports, common: &Common) -> Self {
+        Self {
+            base: common.base.clone(),
+            authenticate: common.authenticate.clone(),
+            vault: ports.vault.clone(),
+            clock: ports.clock.clone(),
+        }
     }
 
     /// The caller whose pass this is, as of now.
-    pub async fn admit(&self, token: &Secret, integration: &str) -> Verdict<Caller, Denial> {
+    pub async fn admit(&self, token: &Secret, integration: &str) -> Result<Caller, Error<Denial>> {
         let pass: Option<Pass> = self.vault.open_json(SEALING_CONTEXT, token.expose());
-        let pass = granted!(pass.ok_or(Denial::Invalid));
-        let proof = granted!(pass.present(integration, self.clock.now()));
+        let pass = pass.ok_or(Denial::Invalid)?;
+        let proof = pass.present(integration, self.clock.now())?;
         self.authenticate.by_proof(proof).await
     }
 }

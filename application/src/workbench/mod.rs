@@ -14,7 +14,7 @@ use postern_domain::{
 use serde_json::{Value, json};
 
 use crate::{
-    Result,
+    IntoVerdict, Result,
     calls::{Directory, Gateway},
     connections::Connect,
 };
@@ -75,12 +75,10 @@ impl Workbench {
     }
 
     async fn connect_link(&self, caller: &Caller, integration: &str) -> Result<Value> {
-        Ok(match self.connect.begin(caller.user(), integration).await? {
-            Ok((id, kind)) => {
-                json!({"connectionId": id, "type": kind, "url": self.connect.base.at(&format!("/connect/{id}"))})
-            }
-            Err(refusal) => json!({"error": refusal.to_string()}),
-        })
+        match self.connect.begin(caller.user(), integration).await.into_verdict()? {
+            Ok(link) => Ok(json!({"connectionId": link.id, "type": link.auth, "url": link.url})),
+            Err(refusal) => Ok(json!({"error": refusal.to_string()})),
+        }
     }
 
     async fn wait_for_connection(
@@ -89,10 +87,10 @@ impl Workbench {
         id: &str,
         seconds: Option<u32>,
     ) -> Result<Value> {
-        Ok(match self.connect.wait(caller, id, seconds).await? {
-            Ok(status) => json!({"status": status}),
-            Err(_) => CallError::Withdrawn.to_json(),
-        })
+        match self.connect.wait(caller, id, seconds).await.into_verdict()? {
+            Ok(status) => Ok(json!({"status": status})),
+            Err(_) => Ok(CallError::Withdrawn.to_json()),
+        }
     }
 
     async fn curl_session(

@@ -5,7 +5,8 @@ use serde::Serialize;
 
 use crate::{
     Timestamp,
-    access::Person,
+    access::{Person, User},
+    catalog::{Catalog, Integration},
     id::{AttemptId, UserId},
 };
 
@@ -61,6 +62,17 @@ impl ConnectRefusal {
     }
 }
 
+impl Catalog {
+    /// Checks that the integration is open to this user, and takes an account of their own.
+    pub fn check_connectable(&self, user: &User, name: &str) -> Result<(), ConnectRefusal> {
+        let entry = self.integrations_of(user).find(|entry| entry.name.as_str() == name);
+        if !entry.is_some_and(Integration::is_personal) {
+            return Err(ConnectRefusal::NotFound);
+        }
+        Ok(())
+    }
+}
+
 impl Attempt {
     pub fn begin(id: AttemptId, user: UserId, integration: &str, now: Timestamp) -> Self {
         Self {
@@ -89,6 +101,14 @@ impl Attempt {
             return Err(ConnectRefusal::Stale);
         }
         Ok(attempt)
+    }
+
+    /// Each integration has a callback of its own, so that one service cannot pass off another's code.
+    pub fn check_callback(&self, integration: &str) -> Result<(), ConnectRefusal> {
+        if self.integration != integration {
+            return Err(ConnectRefusal::Stale);
+        }
+        Ok(())
     }
 
     /// How far a stored attempt has come, which is `Timeout` while it is open. Someone else's

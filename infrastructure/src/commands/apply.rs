@@ -3,7 +3,7 @@
 use std::{fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use postern_application::UseCases;
+use postern_application::{IntoVerdict, UseCases};
 use postern_catalog_file::{CatalogFile, MAX_FILE_BYTES, Mistake};
 use postern_domain::{
     access::Admin,
@@ -20,7 +20,8 @@ pub async fn run(cases: &UseCases, path: &Path, prune: bool) -> Result<()> {
     let folder = absolute.parent().unwrap_or(&absolute).canonicalize()?;
     let file = CatalogFile::parse(&bytes, &folder).map_err(|mistake| not_applied(path, mistake))?;
 
-    let verdict = cases.administer.apply(&Admin::CONSOLE, &file.catalog, prune).await?;
+    let verdict =
+        cases.administer.apply(&Admin::CONSOLE, &file.catalog, prune).await.into_verdict()?;
     let changes = verdict.map_err(|problem| not_applied(path, file.place(&problem)))?;
     if changes.is_empty() {
         say!("Nothing changed.");

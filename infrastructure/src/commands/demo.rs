@@ -40,7 +40,7 @@ pub async fn run(file: Option<&Path>) -> Result<()> {
     }
     let sample_installed = sample::install(cases, &config.data_dir).await;
     for setting in ["mcp.enabled", "mcp.writeToolsEnabled"] {
-        cases.settings.set(setting, "true").await??;
+        cases.settings.set(setting, "true").await?;
     }
     let credentials = add_admin(cases).await?;
 
@@ -59,9 +59,9 @@ async fn add_admin(cases: &UseCases) -> Result<Credentials> {
     let email: Email = ADMIN_EMAIL.parse().map_err(|why| anyhow!("{why}"))?;
     let random = System.bytes();
     let password = Secret::from_random("", &random[..PASSWORD_BYTES]);
-    cases.accounts.add(&Admin::CONSOLE, email.clone(), Role::Admin, Some(&password)).await??;
+    cases.accounts.add(&Admin::CONSOLE, email.clone(), Role::Admin, Some(&password)).await?;
     let request = KeyRequest { name: "Demo".into(), access: Access::Write, days: None };
-    let api_key = cases.accounts.create_key(&Admin::CONSOLE, &email, &request).await??;
+    let api_key = cases.accounts.create_key(&Admin::CONSOLE, &email, &request).await?;
     Ok(Credentials { email, password, api_key })
 }
 

@@ -133,7 +133,7 @@ async fn check_admin(findings: &mut Findings, cases: &UseCases) -> Result<()> {
 }
 
 async fn check_identity_providers(findings: &mut Findings, cases: &UseCases) {
-    for provider in &cases.sign_in.providers {
+    for provider in cases.sign_in.providers() {
         let subject = format!("identity provider {}", provider.label());
         let issuer = provider.issuer().await;
         let remedy = "Check OIDC_ISSUER, and that this machine can reach the provider.";
@@ -177,7 +177,7 @@ async fn integration_state(
     if matches!(health.integration.source(), Some(Source::Browser)) {
         postern_browser::find_chromium(var("POSTERN_CHROMIUM").as_deref())?;
     } else {
-        cases.connect.registry.check(&target).await?;
+        cases.registry.check(&target).await?;
     }
     Ok(summary)
 }
@@ -218,7 +218,7 @@ async fn check_mcp(findings: &mut Findings, cases: &UseCases, base: &PublicUrl) 
     findings.ok("MCP", "it is on");
     for endpoint in Endpoint::ALL {
         let url = endpoint.resource(base);
-        let discovered = cases.connect.registry.walk(url.parse()?).await;
+        let discovered = cases.registry.walk(url.parse()?).await;
         let state = match discovered {
             Ok(resource) if resource == url => Ok("a client finds its way to sign in"),
             Ok(_) => Err("it names another resource"),

@@ -1,7 +1,7 @@
 //! `postern client` and `postern signing-key`
 
 use anyhow::{Result, ensure};
-use postern_application::UseCases;
+use postern_application::{UseCases, ports::ClientUsage, signing_keys::ListedKey};
 use postern_domain::access::Admin;
 
 use super::output::{ALL_ROWS, say};
@@ -18,7 +18,7 @@ pub async fn client(cases: &UseCases, command: ClientCommand) -> Result<()> {
 
 async fn list_clients(cases: &UseCases) -> Result<()> {
     let clients = cases.administer.clients(&Admin::CONSOLE, ALL_ROWS).await?;
-    for (client, users) in clients {
+    for ClientUsage { client, users } in clients {
         let state = client_state(client.disabled);
         let name = client.name.unwrap_or_default();
         say!("{}\t{state}\t{users} users\t{name}", client.id);
@@ -50,7 +50,7 @@ pub async fn signing_key(cases: &UseCases, command: SigningKeyCommand) -> Result
         }
     }
     let keys = cases.administer.signing_keys(&Admin::CONSOLE).await?;
-    for (key, state) in keys {
+    for ListedKey { key, state } in keys {
         let signs_from = key.signs_from.format("%F %T UTC");
         say!("{}\t{}\t{}\tsigns from {signs_from}", key.id, key.purpose.label(), state.label());
     }

@@ -40,7 +40,7 @@ async fn add_user(
     role: Role,
     password: Option<Secret>,
 ) -> Result<()> {
-    let user = cases.accounts.add(&Admin::CONSOLE, email, role, password.as_ref()).await??;
+    let user = cases.accounts.add(&Admin::CONSOLE, email, role, password.as_ref()).await?;
     if user.is_admin() {
         say!("{} is active, as an admin.", user.email);
     } else {
@@ -64,7 +64,7 @@ async fn list_users(cases: &UseCases) -> Result<()> {
 
 async fn change_user(cases: &UseCases, email: &str, change: UserChange) -> Result<()> {
     let email = parse_email(email)?;
-    let user = cases.accounts.change(&Admin::CONSOLE, &email, change).await??;
+    let user = cases.accounts.change(&Admin::CONSOLE, &email, change).await?;
     let outcome = match change {
         UserChange::Approve => "is active.",
         UserChange::Promote => "is an admin.",
@@ -79,7 +79,7 @@ async fn change_user(cases: &UseCases, email: &str, change: UserChange) -> Resul
 
 async fn set_teams(cases: &UseCases, email: &str, teams: &[String]) -> Result<()> {
     let member = parse_email(email)?;
-    cases.accounts.set_teams(&Admin::CONSOLE, &member, teams).await??;
+    cases.accounts.set_teams(&Admin::CONSOLE, &member, teams).await?;
     if teams.is_empty() {
         say!("{email} is in no team.");
     } else {
@@ -102,14 +102,14 @@ pub async fn key(cases: &UseCases, command: KeyCommand) -> Result<()> {
 
 async fn create_key(cases: &UseCases, email: &str, request: &KeyRequest) -> Result<()> {
     let owner = parse_email(email)?;
-    let key = cases.accounts.create_key(&Admin::CONSOLE, &owner, request).await??;
+    let key = cases.accounts.create_key(&Admin::CONSOLE, &owner, request).await?;
     say!("{}", key.expose());
     Ok(())
 }
 
 async fn list_keys(cases: &UseCases, email: &str) -> Result<()> {
     let owner = parse_email(email)?;
-    let keys = cases.accounts.keys(&Admin::CONSOLE, &owner).await??;
+    let keys = cases.accounts.keys(&Admin::CONSOLE, &owner).await?;
     for key in keys {
         let access = serde_name(json!(key.access));
         let expiry = match key.expires_at {
@@ -126,7 +126,7 @@ async fn revoke_key(cases: &UseCases, email: &str, id: &str) -> Result<()> {
         || anyhow!("{email} has no such key. `postern key list {email}` shows their ids");
     let id = id.parse().map(ApiKeyId).map_err(|_| no_such_key())?;
     let owner = parse_email(email)?;
-    let revoked = cases.accounts.revoke_key(&Admin::CONSOLE, &owner, id).await??;
+    let revoked = cases.accounts.revoke_key(&Admin::CONSOLE, &owner, id).await?;
     if !revoked {
         return Err(no_such_key());
     }

@@ -34,7 +34,7 @@ pub async fn install(cases: &UseCases, data_dir: &Path) -> Result<()> {
         template.default = !has_other_default;
     }
     let prune = false;
-    cases.catalog.apply(&sample, prune).await??;
+    cases.catalog.apply(&sample, prune).await?;
     Ok(())
 }
 

@@ -22,7 +22,7 @@ pub async fn run(cases: &UseCases, command: SettingsCommand) -> Result<()> {
             }
         }
         SettingsCommand::Set { key, value } => {
-            let stored = cases.administer.set(&Admin::CONSOLE, &key, &value).await??;
+            let stored = cases.administer.set(&Admin::CONSOLE, &key, &value).await?;
             say!("{key} = {stored}");
         }
     }

@@ -175,7 +175,7 @@ async fn send_while_withdrawing(agent: &Agent<'_>, scene: &Scene) -> Reply {
         authenticated.await;
         let email = ADA.parse().unwrap();
         let changed = world.cases.accounts.change(&Admin::CONSOLE, &email, UserChange::Deactivate);
-        changed.await.unwrap().unwrap();
+        changed.await.unwrap();
     };
     agent.send_after(WRITE, withdraw).await
 }

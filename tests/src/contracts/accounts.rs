@@ -1,3 +1,4 @@
+use postern_application::ports::StoredAccount;
 use postern_domain::access::{
     Identity, Role, Session, SignInRefusal, User, UserChange, UserStatus,
 };
@@ -19,7 +20,8 @@ pub async fn enrolling_again_keeps_the_user(Stores { accounts, .. }: Stores) {
     accounts.add_session(&session).await.unwrap();
 
     assert_eq!(accounts.enroll(user("ada@example.test"), None).await, Ok(ada.clone()));
-    assert_eq!(accounts.by_email(&ada.email).await, Ok(Some((ada.clone(), Some("first".into())))));
+    let stored = StoredAccount { user: ada.clone(), password_hash: Some("first".into()) };
+    assert_eq!(accounts.by_email(&ada.email).await, Ok(Some(stored)));
     assert_eq!(accounts.session(session.id).await, Ok(Some((session.clone(), ada.clone()))));
 
     accounts.enroll(ada, Some("second".into())).await.unwrap();

@@ -52,6 +52,7 @@ impl StepRunner for Steps {
 struct Scene {
     world: World,
     steps: Arc<Steps>,
+    clock: Arc<Running>,
     person: Person,
     run: RunId,
 }
@@ -60,8 +61,10 @@ impl Scene {
     /// Launches a run of these steps. With no `engine`, none is told of it.
     async fn launch(engine: Option<Arc<dyn RunEngine>>, plan: Value) -> Self {
         let steps = Arc::<Steps>::default();
+        let clock = Arc::new(Running(Instant::now()));
         let world = World::with(|ports| {
-            (ports.runner, ports.clock) = (steps.clone(), Arc::new(Running(Instant::now())));
+            ports.runner = steps.clone();
+            ports.clock = clock.clone();
             ports.engine = engine.unwrap_or(ports.engine.clone());
         })
         .await;
@@ -82,7 +85,7 @@ impl Scene {
             .unwrap()
             .runs[0]
             .id;
-        Self { world, steps, person, run }
+        Self { world, steps, clock, person, run }
     }
 
     async fn until(&self, what: &str, holds: impl Fn(&Run) -> bool) -> Run {
@@ -137,7 +140,6 @@ pub async fn steps_run_once_around_a_persons_answer((engine, drive): Engine) {
                 .write_runs
                 .answer(&scene.person, scene.run, step, true)
                 .await
-                .unwrap()
                 .unwrap();
             scene.until("it succeeds", |run| run.head.status == Status::Success).await;
             assert_eq!(scene.steps.began.load(Ordering::SeqCst), 2);
@@ -178,7 +180,7 @@ pub async fn cancelling_reaches_the_running_step((engine, drive): Engine) {
 
 pub async fn a_run_that_a_dead_worker_claimed_is_found_and_resumed((_, drive): Engine) {
     let scene = Scene::launch(None, json!([{"id": "a", "shell": "true"}])).await;
-    let now = scene.world.cases.worker.clock.now();
+    let now = scene.clock.now();
     RunStore::transition(&*scene.world.store, scene.run, &Event::Visit, now)
         .await
         .unwrap()

@@ -2,7 +2,10 @@ use chrono::TimeDelta;
 use postern_domain::{
     access::{Access, Endpoint, User},
     id::GrantId,
-    oauth::{Approval, Callback, Client, CodeExchange, Redemption, Refresh, RequestedScope, Scope},
+    oauth::{
+        Approval, Callback, Client, CodeExchange, NewGrantIds, Redemption, Refresh, RequestedScope,
+        Scope,
+    },
     secret::Digest,
 };
 
@@ -57,7 +60,12 @@ impl Granted {
         let next = Self { grant: id(), code: digest(), ..self.clone() };
         self.stores
             .grants
-            .approve(&self.approval(access), &next.code, (id(), next.grant), at(0))
+            .approve(
+                &self.approval(access),
+                &next.code,
+                NewGrantIds { consent: id(), grant: next.grant },
+                at(0),
+            )
             .await
             .unwrap();
         next

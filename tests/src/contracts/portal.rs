@@ -1,8 +1,9 @@
 //! What the portal and the device flow ask of the stores.
 
+use postern_application::ports::ClientUsage;
 use postern_domain::{
     access::{Access, ApiKey, Role, User, UserChange, UserStatus},
-    oauth::{App, Approval, Client, Device, Params, Redemption, UserCode},
+    oauth::{App, Approval, Client, Device, NewGrantIds, Params, Redemption, UserCode},
     runs::Paging,
     secret::Secret,
 };
@@ -97,7 +98,10 @@ pub async fn a_disabled_client_stays_so_when_described_again(stores: Stores) {
     assert!(!granted.holds().await);
     assert_eq!(
         grants.clients(Paging::default()).await,
-        Ok(vec![(Client { disabled: true, ..renamed }, 1), (unused, 0)])
+        Ok(vec![
+            ClientUsage { client: Client { disabled: true, ..renamed }, users: 1 },
+            ClientUsage { client: unused, users: 0 }
+        ])
     );
 }
 
@@ -121,7 +125,8 @@ pub async fn one_of_twenty_answers_a_device_and_one_redeems_it(stores: Stores) {
             device.code.clone(),
             Approval { callback: None, ..granted.approval(Access::Read) },
         );
-        async move { grants.answer_device(&code, Some(&approval), (id(), id()), at(1)).await.unwrap() }
+        let new_ids = NewGrantIds { consent: id(), grant: id() };
+        async move { grants.answer_device(&code, Some(&approval), new_ids, at(1)).await.unwrap() }
     });
     assert_eq!(answered.await.into_iter().filter(|won| *won).count(), 1);
     let redeemed = race(20, |_| {

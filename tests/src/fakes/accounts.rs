@@ -1,7 +1,10 @@
 use std::collections::HashMap;
 
 use async_trait::async_trait;
-use postern_application::{Result, Verdict, ports::AccountStore};
+use postern_application::{
+    Result, Verdict,
+    ports::{AccountStore, StoredAccount},
+};
 use postern_domain::{
     access::{
         AccountRefusal, Admission, ApiKey, Email, EmailOwner, Holding, Identity, Session,
@@ -58,9 +61,11 @@ impl AccountStore for MemoryStore {
         Ok(user)
     }
 
-    async fn by_email(&self, email: &Email) -> Result<Option<(User, Option<String>)>> {
+    async fn by_email(&self, email: &Email) -> Result<Option<StoredAccount>> {
         let all = &self.state()?.accounts;
-        Ok(all.named(email).map(|user| (user.clone(), all.hashes.get(&user.id).cloned())))
+        Ok(all
+            .named(email)
+            .map(|user| StoredAccount { password_hash: all.hashes.get(&user.id).cloned(), user }))
     }
 
     async fn any_password(&self) -> Result<bool> {
@@ -76,7 +81,7 @@ impl AccountStore for MemoryStore {
         &self,
         identity: &Identity,
         domains: &[String],
-        fresh: UserId,
+        new_id: UserId,
     ) -> Verdict<User, SignInRefusal> {
         let all = &mut self.state()?.accounts;
         let name = (identity.issuer.clone(), identity.subject.clone());
@@ -87,7 +92,7 @@ impl AccountStore for MemoryStore {
         let namesake = all
             .named(&identity.email)
             .map(|user| EmailOwner { has_other_identity: here(&user), user });
-        Ok(match admit(identity, known, namesake, domains, fresh) {
+        Ok(match admit(identity, known, namesake, domains, new_id) {
             Admission::Refuse(refusal) => Err(refusal),
             Admission::Known(user) | Admission::Link(user) | Admission::Create(user) => {
                 all.identities.insert(name, user.id);

@@ -1,7 +1,10 @@
 use std::collections::{HashMap, HashSet};
 
 use async_trait::async_trait;
-use postern_application::{Result, ports::GrantStore};
+use postern_application::{
+    Result,
+    ports::{ClientUsage, GrantStore},
+};
 use postern_domain::{
     Timestamp,
     id::{ConsentId, GrantId, UserId},
@@ -35,7 +38,7 @@ impl Grants {
     fn record(
         &mut self,
         approval: &Approval,
-        fresh: (ConsentId, GrantId),
+        new_ids: NewGrantIds,
         now: Timestamp,
     ) -> Option<Code> {
         let same = |App { consent, .. }: &&App| {
@@ -44,8 +47,7 @@ impl Grants {
         };
         let (earlier, used_at) =
             self.apps.values().find(same).map(|app| (app.consent.clone(), app.used_at)).unzip();
-        let ids = NewGrantIds { consent: fresh.0, grant: fresh.1 };
-        let (consent, grant, code) = approval.record(earlier, ids, now);
+        let (consent, grant, code) = approval.record(earlier, new_ids, now);
         self.signed_in.insert(approval.client.clone());
         self.grants.insert(grant.id, (grant, consent.id, now));
         self.apps.insert(
@@ -101,7 +103,7 @@ impl GrantStore for MemoryStore {
         Ok(())
     }
 
-    async fn clients(&self, paging: Paging) -> Result<Vec<(Client, u64)>> {
+    async fn clients(&self, paging: Paging) -> Result<Vec<ClientUsage>> {
         let all = &self.state()?.oauth;
         let users = |id: &str| {
             all.apps
@@ -111,9 +113,12 @@ impl GrantStore for MemoryStore {
                 .collect::<HashSet<_>>()
                 .len() as u64
         };
-        let mut clients: Vec<_> =
-            all.clients.values().map(|client| (client.clone(), users(&client.id))).collect();
-        clients.sort_by_key(|(client, users)| std::cmp::Reverse((*users, client.created_at)));
+        let mut clients: Vec<_> = all
+            .clients
+            .values()
+            .map(|client| ClientUsage { client: client.clone(), users: users(&client.id) })
+            .collect();
+        clients.sort_by_key(|each| std::cmp::Reverse((each.users, each.client.created_at)));
         Ok(clients.into_iter().skip(paging.offset as usize).take(paging.limit as usize).collect())
     }
 
@@ -157,19 +162,19 @@ impl GrantStore for MemoryStore {
         &self,
         code: &Digest,
         approval: Option<&Approval>,
-        fresh: (ConsentId, GrantId),
+        new_ids: NewGrantIds,
         now: Timestamp,
     ) -> Result<bool> {
         let all = &mut self.state()?.oauth;
         let Some(answered) = all
             .devices
             .get(code)
-            .and_then(|device| device.clone().answered(approval.map(|_| fresh.1), now))
+            .and_then(|device| device.clone().answered(approval.map(|_| new_ids.grant), now))
         else {
             return Ok(false);
         };
         if let Some(approval) = approval {
-            all.record(approval, fresh, now);
+            all.record(approval, new_ids, now);
         }
         Ok(all.devices.insert(code.clone(), answered).is_some())
     }
@@ -199,11 +204,11 @@ impl GrantStore for MemoryStore {
         &self,
         approval: &Approval,
         digest: &Digest,
-        fresh: (ConsentId, GrantId),
+        new_ids: NewGrantIds,
         now: Timestamp,
     ) -> Result<()> {
         let all = &mut self.state()?.oauth;
-        let code = all.record(approval, fresh, now);
+        let code = all.record(approval, new_ids, now);
         all.codes.extend(code.map(|code| (digest.clone(), code)));
         Ok(())
     }

@@ -47,14 +47,14 @@ impl MemoryStore {
 
     pub(super) fn audit_state(&self) -> Result<MutexGuard<'_, State>> {
         if self.audit_down.load(Ordering::SeqCst) {
-            return Err(Fault("the audit log is down".into()));
+            return Err(Fault::message("the audit log is down"));
         }
         self.state()
     }
 
     pub(super) fn state(&self) -> Result<MutexGuard<'_, State>> {
         if self.down.load(Ordering::SeqCst) {
-            return Err(Fault("the store is down".into()));
+            return Err(Fault::message("the store is down"));
         }
         let state = self.state.lock().unwrap();
         self.used.send_replace(());

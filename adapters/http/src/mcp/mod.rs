@@ -21,7 +21,7 @@ use actix_web::{
     web::{self, Data, Payload, ServiceConfig},
 };
 use message::Message;
-use postern_application::{UseCases, authenticate::Authenticate};
+use postern_application::{IntoVerdict, UseCases, authenticate::Authenticate};
 use postern_domain::access::Endpoint;
 use rmcp::model::ErrorCode;
 use serde_json::Value;
@@ -78,7 +78,7 @@ async fn check_and_serve(
 
     let credentials = extract::credentials(request);
     let authenticate = shared::<Authenticate>(request)?;
-    let caller = match authenticate.on_endpoint(endpoint, &credentials).await? {
+    let caller = match authenticate.on_endpoint(endpoint, &credentials).await.into_verdict()? {
         Ok(caller) => caller,
         Err(denial) => {
             let id = read_strangers_id(request, payload).await;

@@ -49,7 +49,7 @@ impl Checked {
     fn of(context: &Context) -> Answer<&Self> {
         let request = context.extensions.get::<http::request::Parts>();
         let checked = request.and_then(|request| request.extensions.get());
-        checked.ok_or_else(|| internal(Fault("a call arrived without passing the checks".into())))
+        checked.ok_or_else(|| internal(Fault::message("a call arrived without passing the checks")))
     }
 }
 

@@ -64,8 +64,8 @@ pub(super) async fn begin(
     payload: Payload,
 ) -> PageResult {
     session.check_csrf(payload).await?;
-    let (id, _) = connect.begin(session.person.user(), &name).await??;
-    Ok(redirect(&format!("/connect/{id}")))
+    let link = connect.begin(session.person.user(), &name).await?;
+    Ok(redirect(&format!("/connect/{}", link.id)))
 }
 
 /// Opens an attempt's link, which leads to the service's sign-in or to a form for an API key.
@@ -75,7 +75,7 @@ pub(super) async fn open(
     id: Path<String>,
 ) -> PageResult {
     let id = parse_attempt_id(&id)?;
-    let next = connect.open(&session.person, id).await??;
+    let next = connect.open(&session.person, id).await?;
     match next {
         Next::Authorize(url) => Ok(redirect(&url)),
         Next::TypeKey { integration, help } => {
@@ -97,7 +97,7 @@ pub(super) async fn with_key(
     }
     let Form { key } = session.form(payload).await?;
     let id = parse_attempt_id(&id)?;
-    let integration = connect.with_key(&session.person, id, &key).await??;
+    let integration = connect.with_key(&session.person, id, &key).await?;
     Ok(redirect_to_connected(&integration))
 }
 
@@ -108,15 +108,8 @@ pub(super) async fn with_code(
     name: Path<String>,
     request: HttpRequest,
 ) -> PageResult {
-    #[derive(Deserialize)]
-    struct Callback {
-        #[serde(default)]
-        state: String,
-        code: Option<Secret>,
-        iss: Option<String>,
-    }
-    let Callback { state, code, iss } = parse_query(&request)?;
-    let integration = connect.with_code(&session.person, &name, &state, (code, iss)).await??;
+    let response = parse_query(&request)?;
+    let integration = connect.with_code(&session.person, &name, &response).await?;
     Ok(redirect_to_connected(&integration))
 }
 
@@ -127,7 +120,7 @@ pub(super) async fn disconnect(
     payload: Payload,
 ) -> PageResult {
     session.check_csrf(payload).await?;
-    connect.disconnect(&session.person, &name).await??;
+    connect.disconnect(&session.person, &name).await?;
     Ok(redirect("/connections"))
 }
 

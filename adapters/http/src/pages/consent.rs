@@ -6,7 +6,7 @@ use actix_web::{
     web::{Data, Payload},
 };
 use askama::Template;
-use postern_application::{oauth::Authorize, sign_in::SignIn};
+use postern_application::{IntoVerdict, oauth::Authorize, sign_in::SignIn};
 use postern_domain::{
     access::Endpoint,
     oauth::{AuthorizationRequest, AuthorizeRefusal, Client, Destination, Params, WriteOffer},
@@ -109,7 +109,8 @@ async fn review(
 ) -> Result<AuthorizationRequest, PageError> {
     require_mcp(&admitted.settings)?;
     let params = Params::parse(query.as_bytes());
-    let verdict = authorize.review(&params, &admitted.settings, admitted.address).await?;
+    let verdict =
+        authorize.review(&params, &admitted.settings, admitted.address).await.into_verdict()?;
     verdict.map_err(|refusal| match refusal {
         AuthorizeRefusal::Show(error) => PageError::new(StatusCode::BAD_REQUEST, error),
         AuthorizeRefusal::Redirect(location) => PageError::Redirect(location),

@@ -66,7 +66,7 @@ pub(super) async fn show(
         return Ok(page(&CodePage { unknown: false }));
     };
     let code = UserCode::typed(&user_code);
-    let question = devices.look_up(&session.person, &code).await??;
+    let question = devices.look_up(&session.person, &code).await?;
     match question {
         Some(question) => Ok(consent_page(&session, code, question)),
         None => Ok(page_with(HttpResponse::BadRequest(), &CodePage { unknown: true })),

@@ -123,7 +123,7 @@ pub(super) async fn show(
     id: Path<String>,
 ) -> PageResult {
     let id = parse_run_id(&id)?;
-    let RunDetails { run, artifacts } = read_runs.in_full(&session.person, id).await??;
+    let RunDetails { run, artifacts } = read_runs.in_full(&session.person, id).await?;
     let catalog = read_runs.catalog().await?;
     let may_control = catalog.controls(session.person.user(), &run.head).is_ok();
     let diff = display::diff(&String::from_utf8_lossy(&artifacts.patch));
@@ -142,7 +142,7 @@ pub(super) async fn download_patch(
     id: Path<String>,
 ) -> PageResult {
     let id = parse_run_id(&id)?;
-    let RunDetails { run, artifacts } = read_runs.in_full(&session.person, id).await??;
+    let RunDetails { run, artifacts } = read_runs.in_full(&session.person, id).await?;
     let attachment = ContentDisposition::attachment(format!("{}.patch", run.head.id));
     Ok(HttpResponse::Ok()
         .content_type("text/plain")
@@ -197,7 +197,7 @@ pub(super) async fn answer(
     let Form { step, decision } = session.form(payload).await?;
     let id = parse_run_id(&id)?;
     let approved = decision == Decision::Approve;
-    let answered_run = write_runs.answer(&session.person, id, step, approved).await??;
+    let answered_run = write_runs.answer(&session.person, id, step, approved).await?;
     Ok(redirect_to_run(answered_run))
 }
 

@@ -87,7 +87,7 @@ pub(super) async fn create_key(
     }
     let Form { name, access, days } = session.form(payload).await?;
     let request = KeyRequest { name, access, days: Some(days) };
-    let key = self_service.create_key(&session.person, &request).await??;
+    let key = self_service.create_key(&session.person, &request).await?;
     keys_page(session, &self_service, Some(key)).await
 }
 
@@ -107,7 +107,7 @@ async fn keys_page(
     created: Option<Secret>,
 ) -> PageResult {
     let keys = self_service.keys(&session.person).await?;
-    let now = self_service.clock.now();
+    let now = self_service.now();
     Ok(page(&KeysPage { session, keys, now, created }))
 }
 

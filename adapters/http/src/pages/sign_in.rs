@@ -6,7 +6,10 @@ use actix_web::{
     web::{Data, Path, Payload},
 };
 use askama::Template;
-use postern_application::sign_in::{SignIn, SignInError};
+use postern_application::{
+    IntoVerdict,
+    sign_in::{ProviderButton, SignIn, SignInError},
+};
 use postern_domain::{
     access::{SignInRefusal, local_path},
     secret::Secret,
@@ -71,7 +74,7 @@ async fn sign_in_page(
     let methods = sign_in.methods().await?;
     let next = local_path(&form.next);
     let mut providers = Vec::new();
-    for (provider, label) in methods.providers {
+    for ProviderButton { provider, label } in methods.providers {
         let path = format!("/login/{}", provider.slug());
         providers.push(ProviderLink { url: link_with_next(&path, next), label });
     }
@@ -94,7 +97,8 @@ pub(super) async fn with_password(
 ) -> PageResult {
     let form: SignInForm = visitor.form(payload).await?;
     let address = visitor.admitted.address;
-    let verdict = sign_in.with_password(&form.email, &form.password, address).await?;
+    let verdict =
+        sign_in.with_password(&form.email, &form.password, address).await.into_verdict()?;
     match verdict {
         Ok(token) => {
             let response = redirect(local_path(&form.next));
@@ -125,7 +129,7 @@ pub(super) async fn redirect_to_provider(
     provider: &str,
     next: &str,
 ) -> PageResult {
-    let authorization_url = sign_in.begin_with(provider, &visitor.browser, next).await??;
+    let authorization_url = sign_in.begin_with(provider, &visitor.browser, next).await?;
     Ok(visitor.remember_browser(redirect(&authorization_url)))
 }
 
@@ -136,16 +140,9 @@ pub(super) async fn from_provider(
     provider: Path<String>,
     request: HttpRequest,
 ) -> PageResult {
-    #[derive(Deserialize)]
-    struct Callback {
-        #[serde(default)]
-        state: String,
-        code: Option<Secret>,
-    }
-    let Callback { state, code } = parse_query(&request)?;
-    let (token, next) =
-        sign_in.finish_with(&provider, &visitor.browser, &state, code.as_ref()).await??;
-    Ok(visitor.set_session(redirect(&next), &token))
+    let response = parse_query(&request)?;
+    let arrival = sign_in.finish_with(&provider, &visitor.browser, &response).await?;
+    Ok(visitor.set_session(redirect(&arrival.next), &arrival.session_token))
 }
 
 pub(super) async fn sign_out(

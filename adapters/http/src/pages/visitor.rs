@@ -8,7 +8,7 @@ use actix_web::{
     http::{Method, StatusCode},
     web::Payload,
 };
-use postern_application::{authenticate::Authenticate, sign_in::SignIn};
+use postern_application::{IntoVerdict, authenticate::Authenticate, sign_in::SignIn};
 use postern_domain::{
     access::{Person, Session},
     secret::Secret,
@@ -64,7 +64,7 @@ impl Visitor {
             return Ok(None);
         };
         let authenticate = shared::<Authenticate>(&self.request)?;
-        let verdict = authenticate.person(&token).await?;
+        let verdict = authenticate.person(&token).await.into_verdict()?;
         let Ok(person) = verdict else { return Ok(None) };
         Ok(Some(SignedIn {
             person,

@@ -6,11 +6,10 @@ mod operations;
 use actix_web::{
     HttpRequest, HttpResponse,
     http::{Method, StatusCode},
-    web,
-    web::{Data, Payload, ServiceConfig},
+    web::{self, Data, Payload, ServiceConfig},
 };
 use operations::{RestOperation, operations};
-use postern_application::{authenticate::Authenticate, calls::Gateway};
+use postern_application::{IntoVerdict, authenticate::Authenticate, calls::Gateway};
 use postern_domain::{
     JsonObject,
     access::{Access, Denial},
@@ -49,7 +48,7 @@ async fn serve(
     Admitted::of(&request).await?;
     let credentials = extract::credentials(&request);
     let authenticate = shared::<Authenticate>(&request)?;
-    let actor = authenticate.on_rest(&credentials).await?.map_err(unauthorized)?;
+    let actor = authenticate.on_rest(&credentials).await.into_verdict()?.map_err(unauthorized)?;
 
     let arguments = read_arguments(spec, &request, payload).await?;
     let output = gateway.call(Call::of_run_tool(actor, spec, arguments), None).await?;

@@ -7,12 +7,14 @@ use actix_web::{
 };
 use askama::Template;
 use postern_application::{
+    IntoVerdict,
     administer::Administer,
     calls::{Directory, Health, Pins},
-    ports::Wait,
+    ports::{ClientUsage, Wait},
+    signing_keys::ListedKey,
 };
 use postern_domain::{
-    oauth::{Client, KeyOrder, KeyState, SigningKey},
+    oauth::{KeyOrder, KeyState},
     settings::Setting,
     tools::{Held, ToolStanding},
 };
@@ -32,8 +34,7 @@ use crate::pages::{
 #[template(path = "admin/clients.html")]
 struct ClientsPage {
     session: SignedIn,
-    /// Each client, with the number of users who have it connected.
-    clients: Vec<(Client, u64)>,
+    clients: Vec<ClientUsage>,
     pager: Pager,
 }
 
@@ -58,7 +59,7 @@ struct IntegrationsPage {
 #[template(path = "admin/signing_keys.html")]
 struct SigningKeysPage {
     session: SignedIn,
-    keys: Vec<(SigningKey, KeyState)>,
+    keys: Vec<ListedKey>,
 }
 
 pub(super) async fn clients(
@@ -91,7 +92,7 @@ pub(super) async fn set_client_disabled(
 }
 
 pub(super) async fn settings(
-    AdminSession { session, .. }: AdminSession,
+    AdminSession { session, admin }: AdminSession,
     administer: Data<Administer>,
     request: HttpRequest,
 ) -> PageResult {
@@ -100,7 +101,7 @@ pub(super) async fn settings(
         #[serde(default)]
         saved: String,
     }
-    let settings = administer.settings.reload().await?;
+    let settings = administer.settings(&admin).await?;
     let Query { saved } = parse_query(&request)?;
     Ok(page(&SettingsPage { session, settings: settings.list(), saved }))
 }
@@ -116,7 +117,7 @@ pub(super) async fn change_setting(
         value: String,
     }
     let Form { key, value } = session.form(payload).await?;
-    let verdict = administer.set(&admin, &key, &value).await?;
+    let verdict = administer.set(&admin, &key, &value).await.into_verdict()?;
     if let Err(error) = verdict {
         return Err(PageError::new(StatusCode::BAD_REQUEST, error));
     }

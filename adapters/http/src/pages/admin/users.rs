@@ -54,7 +54,7 @@ pub(super) async fn list(
     let query: ListQuery = parse_query(&request)?;
     let mut users = accounts.list(&admin, &query.search, query.paging()).await?;
     let pager = query.paginate(&mut users);
-    let catalog = accounts.catalog.get().await?;
+    let catalog = accounts.teams(&admin).await?;
     Ok(page(&ListPage { session, users, catalog, search: query.search, pager }))
 }
 
@@ -66,7 +66,7 @@ pub(super) async fn add(
 ) -> PageResult {
     let form: EmailField = session.form(payload).await?;
     let email = parse_email(&form.email)?;
-    let user = accounts.add(&admin, email, Role::Member, None).await??;
+    let user = accounts.add(&admin, email, Role::Member, None).await?;
     Ok(redirect_to_user(&user.email))
 }
 
@@ -78,8 +78,8 @@ pub(super) async fn show(
 ) -> PageResult {
     let query: EmailField = parse_query(&request)?;
     let email = parse_email(&query.email)?;
-    let user = accounts.find(&admin, &email).await??;
-    let catalog = accounts.catalog.reload().await?;
+    let user = accounts.find(&admin, &email).await?;
+    let catalog = accounts.teams(&admin).await?;
     Ok(page(&UserPage { session, user, catalog }))
 }
 
@@ -95,7 +95,7 @@ pub(super) async fn change(
         change: UserChange,
     }
     let Form { email, change } = session.form(payload).await?;
-    let user = accounts.change(&admin, &email, change).await??;
+    let user = accounts.change(&admin, &email, change).await?;
     let stepped_down = user.id == session.person.user().id && !user.administers();
     if stepped_down {
         return Ok(redirect("/"));
@@ -113,7 +113,7 @@ pub(super) async fn set_teams(
     let email = values_of(&fields, "email").into_iter().next().unwrap_or_default();
     let email = parse_email(&email)?;
     let teams = values_of(&fields, "team");
-    accounts.set_teams(&admin, &email, &teams).await??;
+    accounts.set_teams(&admin, &email, &teams).await?;
     Ok(redirect_to_user(&email))
 }
 

@@ -1,0 +1,37 @@
+//! One of each port, from which every use case is built.
+
+use std::sync::Arc;
+
+use super::{
+    AccountStore, AuditLog, Background, Clock, ConfigStore, ConnectionStore, Entropy, Environment,
+    GrantStore, IdentityProvider, KeyedCallStore, Passwords, PinStore, RateLimiter, RunEngine,
+    RunStore, SourceFactory, StepRunner, TokenSigner, UpkeepStore, Vault, Web,
+};
+
+/// The binary fills these with adapters, and tests with fakes.
+#[derive(Clone)]
+pub struct Ports {
+    pub accounts: Arc<dyn AccountStore>,
+    pub grants: Arc<dyn GrantStore>,
+    pub config: Arc<dyn ConfigStore>,
+    pub runs: Arc<dyn RunStore>,
+    pub audit_log: Arc<dyn AuditLog>,
+    pub connections: Arc<dyn ConnectionStore>,
+    pub keyed_calls: Arc<dyn KeyedCallStore>,
+    pub pins: Arc<dyn PinStore>,
+    pub upkeep: Arc<dyn UpkeepStore>,
+    pub web: Arc<dyn Web>,
+    pub background: Arc<dyn Background>,
+    pub engine: Arc<dyn RunEngine>,
+    pub runner: Arc<dyn StepRunner>,
+    pub limiter: Arc<dyn RateLimiter>,
+    pub signer: Arc<dyn TokenSigner>,
+    pub vault: Arc<dyn Vault>,
+    pub passwords: Arc<dyn Passwords>,
+    pub providers: Vec<Arc<dyn IdentityProvider>>,
+    /// Each integration is served by the first of these that takes it.
+    pub sources: Vec<Arc<dyn SourceFactory>>,
+    pub environment: Arc<dyn Environment>,
+    pub entropy: Arc<dyn Entropy>,
+    pub clock: Arc<dyn Clock>,
+}
