@@ -91,8 +91,10 @@ impl RedirectUri {
     /// Whether `requested` is this registered URI. The match is exact, except for the port of an
     /// `http` loopback URI, which native apps pick as they start.
     pub fn matches(&self, requested: &Self) -> bool {
-        self.text == requested.text
-            || (self.url.scheme() == "http" && self.without_port() == requested.without_port())
+        if self.text == requested.text {
+            return true;
+        }
+        self.without_port().is_some_and(|registered| requested.without_port() == Some(registered))
     }
 
     /// `None` unless the text starts with `http://`.
@@ -170,6 +172,9 @@ mod tests {
             ("http://localhost/cb", "http://localhost:2/cb?x", false),
             ("https://localhost/cb", "https://localhost:2/cb", false),
             ("https://app.test/cb", "https://APP.test/cb", false),
+            ("HTTP://localhost/cb", "https://other.test/cb", false),
+            ("http:/localhost/cb", "other://app.test/cb", false),
+            ("HTTP://localhost/cb", "HTTP://localhost/other", false),
         ] {
             let matched = uri(registered).unwrap().matches(&uri(requested).unwrap());
             assert_eq!(matched, matches, "{registered} {requested}");
