@@ -66,7 +66,7 @@ impl Device {
                 .because("This app's metadata document does not list the device grant."));
         }
         let scope = params.scope()?;
-        let endpoint = resource::for_authorization(params.optional("resource")?, scope, base)?;
+        let endpoint = resource::for_authorization(params.resource(base)?, scope, base)?;
         let device = Self {
             code: device_code.digest(),
             user_code: user_code.digest(),

@@ -24,14 +24,14 @@ impl Params {
 
     /// The value of a parameter that may be left out, but not repeated.
     pub fn optional(&self, name: &str) -> Result<Option<&str>, OAuthError> {
-        let mut matching = self.0.iter().filter(|(key, _)| key == name);
-        let Some((_, value)) = matching.next() else {
+        let mut values = self.all(name);
+        let Some(value) = values.next() else {
             return Ok(None);
         };
-        if matching.next().is_some() {
-            return Err(repeated(name));
+        if values.next().is_some() {
+            return Err(ErrorCode::InvalidRequest.because(format!("Send {name} only once.")));
         }
-        Ok(Some(value.as_str()))
+        Ok(Some(value))
     }
 
     /// The value of a parameter that must appear exactly once.
@@ -40,25 +40,48 @@ impl Params {
         self.optional(name)?.ok_or_else(missing)
     }
 
-    /// The endpoint that the `resource` parameter names, if there is one.
+    /// The endpoint that the `resource` parameter names, if there is one. RFC 8707 lets a client
+    /// repeat this parameter, but a token of ours is for one endpoint, so all must mean the same.
     pub(super) fn resource(&self, base: &PublicUrl) -> Result<Option<Endpoint>, OAuthError> {
-        let Some(text) = self.optional("resource")? else {
-            return Ok(None);
-        };
-        let endpoint = resource::parse(text, base)?;
-        Ok(Some(endpoint))
+        let mut named = None;
+        for text in self.all("resource") {
+            let endpoint = resource::parse(text, base)?;
+            if named.is_some_and(|earlier| earlier != endpoint) {
+                let why = "A token is for one endpoint. Send only that one as resource.";
+                return Err(ErrorCode::InvalidTarget.because(why));
+            }
+            named = Some(endpoint);
+        }
+        Ok(named)
     }
 
     pub(super) fn scope(&self) -> Result<RequestedScope, OAuthError> {
         let text = self.optional("scope")?.unwrap_or_default();
         Ok(RequestedScope::parse(text))
     }
+
+    fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
 }
 
-fn repeated(name: &str) -> OAuthError {
-    // RFC 8707 lets a client send several resources, but a token of ours is for one endpoint.
-    if name == "resource" {
-        return ErrorCode::InvalidTarget.because("Send one resource.");
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::base;
+
+    #[test]
+    fn a_resource_may_be_repeated_while_every_value_means_the_same_endpoint() {
+        for (paths, expected) in [
+            (&["/mcp", "/mcp"][..], Ok(Endpoint::Workbench)),
+            (&["/mcp", "/mcp/", ""], Ok(Endpoint::Workbench)),
+            (&["/api/v1/mcp", "/api/v1/mcp/"], Ok(Endpoint::Runs)),
+            (&["/mcp", "/api/v1/mcp"], Err(ErrorCode::InvalidTarget)),
+            (&["/mcp", "/mcp", "/other"], Err(ErrorCode::InvalidTarget)),
+        ] {
+            let pairs = paths.iter().map(|path| ("resource".into(), base().at(path)));
+            let endpoint = Params(pairs.collect()).resource(&base()).map_err(|error| error.code);
+            assert_eq!(endpoint, expected.map(Some), "{paths:?}");
+        }
     }
-    ErrorCode::InvalidRequest.because(format!("Send {name} only once."))
 }

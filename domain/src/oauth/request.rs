@@ -140,7 +140,7 @@ impl Terms {
         }
         let challenge = pkce_challenge(params)?;
         let scope = params.scope()?;
-        let endpoint = resource::for_authorization(params.optional("resource")?, scope, base)?;
+        let endpoint = resource::for_authorization(params.resource(base)?, scope, base)?;
         Ok(Self { endpoint, scope, challenge })
     }
 }

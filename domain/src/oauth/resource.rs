@@ -25,12 +25,12 @@ pub fn parse(resource: &str, base: &PublicUrl) -> Result<Endpoint, OAuthError> {
 
 /// The endpoint that an authorization request is for. Without a `resource` it is the workbench.
 pub fn for_authorization(
-    resource: Option<&str>,
+    resource: Option<Endpoint>,
     scope: RequestedScope,
     base: &PublicUrl,
 ) -> Result<Endpoint, OAuthError> {
-    if let Some(resource) = resource {
-        return parse(resource, base);
+    if let Some(endpoint) = resource {
+        return Ok(endpoint);
     }
     // `mcp:read` and `mcp:write` are the runs endpoint's scopes, so a token for `/mcp` would only
     // fail later.
@@ -84,7 +84,9 @@ mod tests {
             (Some("http://gw.example.test/mcp"), "", None),
             (Some("/mcp"), "", None),
         ] {
-            let endpoint = for_authorization(resource, RequestedScope::parse(scope), &base());
+            let named = resource.map(|text| parse(text, &base())).transpose();
+            let requested = RequestedScope::parse(scope);
+            let endpoint = named.and_then(|named| for_authorization(named, requested, &base()));
             assert_eq!(endpoint.ok(), expected, "{resource:?} {scope}");
         }
     }

@@ -145,6 +145,26 @@ async fn every_spelling_of_the_resource_gets_the_canonical_audience() {
 }
 
 #[tokio::test]
+async fn a_resource_may_be_repeated_at_every_step_while_it_means_one_endpoint() {
+    let gateway = Gateway::start();
+    let client = Client::register(&gateway).await;
+    let browser = gateway.signed_in(ADA).await;
+    let workbench = gateway.url("/mcp");
+    let origin = gateway.url("/");
+    let twice = [("resource", workbench.as_str()), ("resource", origin.as_str())];
+    assert_contains(&client.authorize_path(&twice), "mcp&resource=");
+
+    let tokens = client.tokens(&browser, &twice).await;
+    let refreshed = client.refresh(tokens.refresh(), &twice).await.tokens();
+    assert_eq!(refreshed.claims()["aud"], workbench);
+
+    let runs = gateway.url("/api/v1/mcp");
+    let both = [("resource", workbench.as_str()), ("resource", runs.as_str())];
+    let redirect = browser.get(&client.authorize_path(&both)).await;
+    assert_eq!(redirect.redirect_param("error").as_deref(), Some("invalid_target"));
+}
+
+#[tokio::test]
 async fn a_refresh_may_leave_out_the_resource_and_add_offline_access() {
     let gateway = Gateway::start();
     let browser = gateway.signed_in(ADA).await;

@@ -3,8 +3,6 @@
 //! Each request starts from valid parameters. `changes` replaces or adds some, and an empty value
 //! leaves one out.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 use url::form_urlencoded::Serializer;
 
@@ -103,16 +101,13 @@ impl Client {
         send(request("POST", &url).form(&self.params(valid, changes))).await
     }
 
-    fn params(&self, valid: &[(&str, &str)], changes: &[(&str, &str)]) -> BTreeMap<String, String> {
-        let mut params = BTreeMap::from([("client_id".to_owned(), self.id.clone())]);
-        for &(name, value) in valid {
-            params.insert(name.to_owned(), value.to_owned());
-        }
-        for &(name, value) in changes {
-            params.insert(name.to_owned(), value.to_owned());
-        }
-        params.retain(|_, value| !value.is_empty());
-        params
+    /// A change replaces the valid parameter of its name, and may itself be repeated.
+    fn params(&self, valid: &[(&str, &str)], changes: &[(&str, &str)]) -> Vec<(String, String)> {
+        let mut pairs = [&[("client_id", self.id.as_str())], valid].concat();
+        pairs.retain(|(name, _)| changes.iter().all(|(changed, _)| changed != name));
+        pairs.extend(changes);
+        pairs.retain(|(_, value)| !value.is_empty());
+        pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
     }
 }
 
