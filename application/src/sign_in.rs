@@ -179,13 +179,13 @@ impl SignIn {
     ) -> Result<Arrival, Error<SignInError>> {
         let provider = self.provider(slug)?;
         let pending = self.open_state(slug, browser, &response.state)?;
-        let code = response.code.as_ref().ok_or(SignInRefusal::Declined)?;
+        let issuer = provider.issuer().await.map_err(provider_down)?;
+        let code = response.code_for_sign_in(&issuer)?;
 
         let attempt = self.attempt(slug, &pending);
         let claims = provider.exchange(&attempt, code).await.map_err(provider_down)??;
-        let issuer = provider.issuer().await.map_err(provider_down)?;
         let now = self.clock.now();
-        let identity = claims.verify(&issuer, &provider.client_id(), &attempt.nonce, now)?;
+        let identity = claims.verify(&issuer.id, &provider.client_id(), &attempt.nonce, now)?;
 
         let user =
             self.accounts.admit(&identity, &self.allowed_domains, self.entropy.id()).await??;

@@ -96,6 +96,20 @@ async fn a_callback_works_only_in_the_browser_that_began_it() {
 }
 
 #[tokio::test]
+async fn a_callback_that_names_another_issuer_opens_no_session() {
+    let provider = Provider::start();
+    let gateway = Provider::installation(provider.issuer()).serve();
+    let another = format!("{}/another", provider.issuer());
+    for (iss, status) in [(provider.issuer(), 303), (&another, 400), ("", 400)] {
+        let browser = gateway.browser();
+        let redirect = browser.get("/login/oidc").await;
+        let callback = provider.approve(&redirect, &json!({}), Signing::Valid);
+        browser.get(&format!("{callback}&iss={iss}")).await.assert_status(status);
+        assert_eq!(browser.cookie(SESSION_COOKIE).is_some(), status == 303, "{iss}");
+    }
+}
+
+#[tokio::test]
 async fn a_person_from_an_unlisted_domain_waits_for_an_admin() {
     let provider = Provider::start();
     let gateway = Provider::installation(provider.issuer()).serve();

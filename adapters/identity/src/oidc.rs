@@ -9,6 +9,7 @@ use postern_application::{
 };
 use postern_domain::{
     access::{IdentityClaims, Provider, SignInRefusal, is_protected},
+    oauth::Issuer,
     secret::Secret,
     text::clean_name,
 };
@@ -52,6 +53,8 @@ struct Discovery {
     jwks_uri: Url,
     userinfo_endpoint: Option<Url>,
     token_endpoint_auth_methods_supported: Option<Vec<String>>,
+    #[serde(default)]
+    authorization_response_iss_parameter_supported: Value,
 }
 
 impl Discovery {
@@ -164,8 +167,10 @@ impl IdentityProvider for Oidc {
         self.config.client_id.clone()
     }
 
-    async fn issuer(&self) -> Result<String> {
-        Ok(self.discovery().await?.issuer.clone())
+    async fn issuer(&self) -> Result<Issuer> {
+        let discovery = self.discovery().await?;
+        let promises_iss = discovery.authorization_response_iss_parameter_supported == true;
+        Ok(Issuer { id: discovery.issuer.clone(), promises_iss })
     }
 
     async fn authorization_url(&self, attempt: &ProviderAttempt, state: &str) -> Result<String> {

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use postern_domain::{
     access::{IdentityClaims, Provider, SignInRefusal},
+    oauth::Issuer,
     secret::Secret,
 };
 
@@ -22,8 +23,8 @@ pub trait IdentityProvider: Send + Sync {
     /// The name on its sign-in button.
     fn label(&self) -> String;
     fn client_id(&self) -> String;
-    /// As the provider's discovery document spells it.
-    async fn issuer(&self) -> Result<String>;
+    /// The provider as its discovery document describes it.
+    async fn issuer(&self) -> Result<Issuer>;
     async fn authorization_url(&self, attempt: &ProviderAttempt, state: &str) -> Result<String>;
     /// Trades a code for claims whose signature is verified. Their values are the domain's to judge.
     async fn exchange(

@@ -3,7 +3,10 @@
 use std::ops::RangeInclusive;
 
 use super::{User, UserStatus};
-use crate::secret::Secret;
+use crate::{
+    oauth::{AuthorizationResponse, Issuer},
+    secret::Secret,
+};
 
 const PASSWORD_CHARACTERS: RangeInclusive<usize> = 12..=1024;
 
@@ -16,13 +19,18 @@ pub enum SignInRefusal {
     StaleAttempt,
     #[error("Your identity provider did not complete the sign-in. Start again.")]
     Declined,
-    /// The ID token failed the check of this name.
+    /// The response or its ID token failed the check of this name.
     #[error("Your identity provider's answer failed a check ({0}). Tell your admin.")]
     BadToken(&'static str),
     #[error("Your identity provider has not verified your email address. Verify it there first.")]
     UnverifiedEmail,
     #[error("Your email address belongs to another account at this provider. Tell your admin.")]
     EmailTaken,
+    #[error(
+        "This is a personal Google account, so it cannot prove that you are the user who has its \
+         address here. Sign in with your organization's account or your password, or ask your admin."
+    )]
+    PersonalAccount,
     #[error("Your account waits for an admin to approve it. Sign in again once they have.")]
     Pending,
     #[error("Your account was deactivated. Ask your admin.")]
@@ -37,6 +45,16 @@ impl User {
             UserStatus::Pending => Err(SignInRefusal::Pending),
             UserStatus::Deactivated => Err(SignInRefusal::Deactivated),
         }
+    }
+}
+
+impl AuthorizationResponse {
+    /// The code to exchange, if this is the provider's own response and it said yes.
+    pub fn code_for_sign_in(&self, provider: &Issuer) -> Result<&Secret, SignInRefusal> {
+        if !self.can_be_from(provider) {
+            return Err(SignInRefusal::BadToken("issuer"));
+        }
+        self.code.as_ref().ok_or(SignInRefusal::Declined)
     }
 }
 

@@ -21,6 +21,9 @@ pub enum Auth {
 pub struct OAuthSetup {
     pub authorization_url: Option<Url>,
     pub token_url: Option<Url>,
+    /// What the server of those two endpoints calls itself in its responses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issuer: Option<String>,
     pub scopes: Option<Vec<String>>,
     /// More parameters for the authorization request.
     pub params: BTreeMap<String, String>,

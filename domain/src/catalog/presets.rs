@@ -45,6 +45,7 @@ impl OAuthSetup {
         Self {
             authorization_url: self.authorization_url.or(defaults.authorization_url),
             token_url: self.token_url.or(defaults.token_url),
+            issuer: self.issuer.or(defaults.issuer),
             scopes: self.scopes.or(defaults.scopes),
             params,
             token_auth: self.token_auth.or(defaults.token_auth),

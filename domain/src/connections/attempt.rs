@@ -48,6 +48,11 @@ pub enum ConnectRefusal {
     Stale,
     #[error("The service did not allow the connection. Start again from the Connections page.")]
     Declined,
+    #[error(
+        "The answer did not come from this service's authorization server, so it was not used. Start \
+         again. If it happens again, ask your admin to check the integration's oauth.issuer."
+    )]
+    OtherIssuer,
     #[error("A key is one line of up to 4,096 plain characters. Paste it again.")]
     BadKey,
     #[error("The service cannot be connected: {0}. Try again, or tell your admin.")]

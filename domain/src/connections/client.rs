@@ -8,6 +8,7 @@ use url::{Url, form_urlencoded};
 
 use crate::{
     catalog::{OAuthApp, TokenAuth},
+    oauth::{AuthorizationResponse, Issuer},
     secret::Secret,
     web::{FORM, JSON, WebRequest},
 };
@@ -21,12 +22,20 @@ pub struct OAuthClient {
     /// The MCP server that tokens are asked for (RFC 8707), if the endpoints were discovered.
     pub resource: Option<String>,
     pub scopes: Vec<String>,
-    /// The issuer, if it promised to name itself in each answer (RFC 9207).
+    /// The server's identifier, if it was discovered or the catalog gives it.
     pub issuer: Option<String>,
+    /// Whether the server promised to name itself in each response. Where this is not stored, only
+    /// an issuer that had promised so was.
+    #[serde(default = "promised")]
+    pub promises_iss: bool,
     pub id: String,
     /// The secret of a client that registered itself. An operator's secret stays in the catalog,
     /// where it can change.
     pub secret: Option<String>,
+}
+
+fn promised() -> bool {
+    true
 }
 
 impl OAuthClient {
@@ -39,7 +48,8 @@ impl OAuthClient {
             token_auth: app.setup.token_auth.unwrap_or(TokenAuth::Post),
             resource: None,
             scopes: app.setup.scopes.clone().unwrap_or_default(),
-            issuer: None,
+            issuer: app.setup.issuer.clone(),
+            promises_iss: false,
             id: app.client_id.as_ref()?.expose().into(),
             secret: None,
         })
@@ -76,6 +86,17 @@ impl OAuthClient {
         let mut url = self.authorization_url.clone();
         url.query_pairs_mut().extend_pairs(params);
         url.into()
+    }
+
+    /// Whether `response` can be that of this client's server (RFC 9207). Where the server's identifier
+    /// is not known, an `iss` must at least be at the host of one of its endpoints.
+    pub(super) fn can_have_sent(&self, response: &AuthorizationResponse) -> bool {
+        if let Some(id) = self.issuer.clone() {
+            return response.can_be_from(&Issuer { id, promises_iss: self.promises_iss });
+        }
+        let Some(iss) = &response.iss else { return true };
+        let origins = [self.authorization_url.origin(), self.token_url.origin()];
+        Url::parse(iss).is_ok_and(|iss| origins.contains(&iss.origin()))
     }
 
     /// The request that exchanges an authorization code for tokens.

@@ -138,7 +138,8 @@ pub fn client(
         token_auth: app.setup.token_auth.unwrap_or_else(|| default_token_auth(metadata)),
         resource: Some(resource["resource"].as_str().unwrap_or(server_without_query).into()),
         scopes,
-        issuer: promised_issuer(metadata),
+        issuer: metadata["issuer"].as_str().map(str::to_owned),
+        promises_iss: metadata["authorization_response_iss_parameter_supported"] == true,
         id: app.client_id.as_ref().map_or("", |id| id.expose()).into(),
         secret: None,
     };
@@ -162,15 +163,6 @@ fn default_scopes(challenge: &str, resource: &Value, metadata: &Value) -> Vec<St
 fn default_token_auth(metadata: &Value) -> TokenAuth {
     let methods = &metadata["token_endpoint_auth_methods_supported"];
     if lists(methods, "client_secret_post") { TokenAuth::Post } else { TokenAuth::Basic }
-}
-
-/// The issuer, if it promises to name itself in each authorization response (RFC 9207).
-fn promised_issuer(metadata: &Value) -> Option<String> {
-    let promises = metadata["authorization_response_iss_parameter_supported"] == true;
-    if !promises {
-        return None;
-    }
-    metadata["issuer"].as_str().map(str::to_owned)
 }
 
 /// The request that registers Postern as a client.

@@ -39,7 +39,7 @@ pub use params::Params;
 pub use redirect::{Destination, RedirectUri};
 pub use refresh::Refresh;
 pub use request::{AuthorizationRequest, AuthorizeRefusal, ReturnAddress};
-pub use response::AuthorizationResponse;
+pub use response::{AuthorizationResponse, Issuer};
 pub use scope::{RequestedScope, Scope, WriteOffer};
 pub use token::AccessClaims;
 pub use user_code::UserCode;

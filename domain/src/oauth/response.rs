@@ -15,3 +15,23 @@ pub struct AuthorizationResponse {
     /// The server's own name for itself (RFC 9207).
     pub iss: Option<String>,
 }
+
+/// The authorization server that Postern sent a browser to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Issuer {
+    /// Its identifier, exactly as its metadata spells it.
+    pub id: String,
+    /// Whether its metadata says that each of its responses has an `iss`.
+    pub promises_iss: bool,
+}
+
+impl AuthorizationResponse {
+    /// Whether this can be the response of `issuer`. Without this check, one server could pass on
+    /// another's response, and be sent the code in it.
+    pub fn can_be_from(&self, issuer: &Issuer) -> bool {
+        match &self.iss {
+            Some(iss) => *iss == issuer.id,
+            None => !issuer.promises_iss,
+        }
+    }
+}

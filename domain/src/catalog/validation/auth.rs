@@ -62,6 +62,13 @@ impl Integration {
              Only with `url` can both be discovered",
         )?;
 
+        require(
+            is_configured || self.oauth.issuer.is_none(),
+            "auth",
+            "`oauth.issuer` goes with `oauth.authorization_url` and `oauth.token_url`. \
+             Without them it is discovered too",
+        )?;
+
         let can_register_itself = is_discoverable && self.client_secret.is_none();
         require(
             self.client_id.is_some() || can_register_itself,
