@@ -15,6 +15,7 @@ const MAX_TOKEN_LIFE_SECONDS: f64 = 366.0 * 86_400.0;
 const SUBJECT_BYTES: RangeInclusive<usize> = 1..=255;
 /// Google's ID tokens may name their issuer without its scheme.
 const BARE_GOOGLE_ISSUER: &str = "accounts.google.com";
+const GMAIL_DOMAINS: [&str; 2] = ["gmail.com", "googlemail.com"];
 
 /// An OpenID Connect provider through which people can sign in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +70,8 @@ pub struct Identity {
     pub email: Email,
     /// The organization's domain, when the provider vouches for one.
     pub domain: Option<String>,
+    /// Whether the provider is the authority for the address, and has not merely seen mail reach it.
+    pub owns_address: bool,
 }
 
 impl IdentityClaims {
@@ -94,10 +97,20 @@ impl IdentityClaims {
             return Err(SignInRefusal::BadToken("subject"));
         }
         let email = self.verified_email().ok_or(SignInRefusal::UnverifiedEmail)?;
+        let mut identity = Identity {
+            issuer: issuer.into(),
+            subject: self.sub,
+            domain: Some(email.domain().to_owned()),
+            owns_address: true,
+            email,
+        };
         // Anyone can open a Google account under a company's address; only `hd` shows membership.
-        let is_google = issuer == Provider::GOOGLE_ISSUER;
-        let domain = if is_google { self.hd } else { Some(email.domain().to_owned()) };
-        Ok(Identity { issuer: issuer.into(), subject: self.sub, email, domain })
+        if issuer == Provider::GOOGLE_ISSUER {
+            identity.domain = self.hd.filter(|domain| !domain.is_empty());
+            let is_gmail = GMAIL_DOMAINS.contains(&identity.email.domain());
+            identity.owns_address = identity.domain.is_some() || is_gmail;
+        }
+        Ok(identity)
     }
 
     fn is_from(&self, issuer: &str) -> bool {
@@ -174,6 +187,9 @@ pub fn admit(
         return Admission::Known(user);
     }
     if let Some(owner) = by_email {
+        if !identity.owns_address {
+            return Admission::Refuse(SignInRefusal::PersonalAccount);
+        }
         // An address that was handed on to someone else must not inherit the account.
         if owner.has_other_identity {
             return Admission::Refuse(SignInRefusal::EmailTaken);
@@ -243,6 +259,25 @@ mod tests {
         };
         assert_eq!(status(json!({"iss": "accounts.google.com"})), UserStatus::Pending);
         assert_eq!(status(json!({"hd": "example.test"})), UserStatus::Active);
+    }
+
+    #[test]
+    fn google_links_an_account_only_where_it_is_the_authority_for_the_address() {
+        for (claims, is_linked) in [
+            (json!({"hd": "example.test"}), true),
+            (json!({"email": "ada@gmail.com"}), true),
+            (json!({"email": "Ada@GoogleMail.com"}), true),
+            // A personal account, opened under an address that Google does not host.
+            (json!({}), false),
+            (json!({"hd": ""}), false),
+            (json!({"email": "ada@gmail.com.example.test"}), false),
+        ] {
+            let identity = verify(Provider::GOOGLE_ISSUER, claims.clone()).unwrap();
+            let owner = EmailOwner { user: user(), has_other_identity: false };
+            let admission = admit(&identity, None, Some(owner), &["example.test".into()], id(2));
+            assert_eq!(admission == Admission::Link(user()), is_linked, "{claims}");
+            assert_eq!(matches!(admission, Admission::Refuse(_)), !is_linked, "{claims}");
+        }
     }
 
     #[test]

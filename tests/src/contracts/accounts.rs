@@ -8,7 +8,7 @@ use crate::sample::{at, digest, id, user};
 
 fn identity(subject: &str) -> Identity {
     let (issuer, email) = ("https://id.example.test".into(), "ada@example.test".parse().unwrap());
-    Identity { issuer, subject: subject.into(), email, domain: None }
+    Identity { issuer, subject: subject.into(), email, domain: None, owns_address: true }
 }
 
 pub async fn enrolling_again_keeps_the_user(Stores { accounts, .. }: Stores) {
