@@ -63,7 +63,7 @@ impl LiveCatalog {
             if changes.is_empty() {
                 return Ok(changes);
             }
-            let sealed = self.vault.seal_json(SEALING_CONTEXT, &edited)?;
+            let sealed = self.vault.seal_json(SEALING_CONTEXT, &edited.to_stored())?;
             let next = StoredCatalog { revision: current.number + 1, sealed };
             if self.store.put_catalog(&next).await? {
                 self.latest().await?;
@@ -77,15 +77,17 @@ impl LiveCatalog {
         let now = self.clock.now();
         let mut revision = self.snapshot.last().unwrap_or_default();
         if let Some(stored) = self.store.catalog_after(revision.number).await? {
-            revision = Arc::new(self.open(&stored)?);
+            // The copy at hand is known to be outdated, so it must not be served if this fails.
+            let opened = self.open(&stored).inspect_err(|_| self.snapshot.clear());
+            revision = Arc::new(opened?);
         }
         Ok(self.snapshot.put(revision, now))
     }
 
     fn open(&self, stored: &StoredCatalog) -> Result<Revision> {
         let json = self.vault.open_stored(SEALING_CONTEXT, &stored.sealed)?;
-        let catalog = serde_json::from_slice(&json)
-            .map_err(|_| Fault::message("The stored catalog was written by a newer Postern."))?;
-        Ok(Revision { number: stored.revision, catalog })
+        let catalog =
+            Catalog::from_stored(&json).map_err(|newer| Fault::message(newer.to_string()))?;
+        Ok(Revision { number: stored.revision, catalog: Arc::new(catalog) })
     }
 }

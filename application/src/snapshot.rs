@@ -34,6 +34,10 @@ impl<T> Snapshot<T> {
         held.as_ref().map(|reading| reading.value.clone())
     }
 
+    pub fn clear(&self) {
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
     pub fn put(&self, value: Arc<T>, read_at: Timestamp) -> Arc<T> {
         let reading = Reading { value: value.clone(), at: read_at };
         *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some(reading);

@@ -6,7 +6,7 @@ use postern_application::{
     Error, Ports, UseCases,
     authenticate::Credentials,
     oauth::TokenReply,
-    ports::{AuditLog, Entropy, Progress},
+    ports::{AuditLog, Entropy, Progress, Vault},
     sources::{BrowserFactory, UpstreamFactory},
 };
 use postern_domain::{
@@ -35,6 +35,7 @@ pub struct World {
     pub store: Arc<MemoryStore>,
     pub clock: Arc<FakeClock>,
     pub outside: Arc<FakeOutside>,
+    pub vault: Arc<dyn Vault>,
     client: String,
 }
 
@@ -86,7 +87,7 @@ impl World {
         let registration =
             serde_json::from_value(json!({"redirect_uris": [REDIRECT_URI]})).unwrap();
         let client = cases.register.register(registration, &Settings::default()).await.unwrap().id;
-        let world = Self { cases, store, clock, outside, client };
+        let world = Self { cases, store, clock, outside, vault: ports.vault, client };
         world.set("mcp.enabled", "true").await;
         world.set("mcp.writeToolsEnabled", "true").await;
         world
