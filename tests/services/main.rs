@@ -57,7 +57,7 @@ async fn temporal() -> (postern_tests::contracts::engine::Engine, ()) {
 
 #[path = "../gateway/released/format_1/mod.rs"]
 mod format_1;
-mod million;
+mod run_reads;
 #[allow(dead_code, unused_imports, reason = "the gateway's tests use the rest of their harness")]
 #[path = "../gateway/support/mod.rs"]
 mod support;
@@ -68,6 +68,19 @@ async fn a_backup_of_format_1_opens_whole_on_postgres() {
     upgrade.installation.set_env("DATABASE_URL", &new_database().await);
     upgrade.restore_backup().await;
     upgrade.use_everything().await;
+}
+
+#[tokio::test]
+async fn no_read_of_runs_scans_their_table() {
+    let folder = tempfile::tempdir().unwrap();
+    let sqlite = format!("sqlite://{}", folder.path().join("runs.db").display());
+    for url in [sqlite, new_database().await] {
+        let table = run_reads::FullTable::fill(&url, 50).await;
+        for listing in run_reads::listings() {
+            table.check_listing(&listing).await;
+        }
+        table.check_other_reads().await;
+    }
 }
 
 mod on_temporal {

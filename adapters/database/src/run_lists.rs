@@ -1,7 +1,7 @@
 //! Lists of runs.
 //!
-//! These queries are raw SQL because their plans depend on their exact form, which a test holds
-//! against a million runs.
+//! These queries are raw SQL because their plans depend on their exact form, which a test and
+//! a benchmark hold against a full table.
 
 use postern_application::Result;
 use postern_domain::runs::{Paging, Run, RunFilter, RunPage};
