@@ -43,12 +43,12 @@ impl Environment for System {
 
 /// Runs work that outlives its request. It uses the main runtime, since the runtime of an HTTP
 /// worker ends with the server.
-pub struct Lasting {
+pub struct TrackedTasks {
     pub tasks: TaskTracker,
     pub runtime: tokio::runtime::Handle,
 }
 
-impl Background for Lasting {
+impl Background for TrackedTasks {
     fn spawn(&self, work: BoxFuture<'static, ()>) {
         self.tasks.spawn_on(work.in_current_span(), &self.runtime);
     }

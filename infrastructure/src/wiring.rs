@@ -5,7 +5,7 @@ use std::{net::SocketAddr, sync::Arc};
 use anyhow::{Context, Result};
 use postern_application::{
     Ports, UseCases,
-    ports::{Entropy, IdentityProvider, RateLimiter},
+    ports::{Entropy, IdentityProvider, RateLimiter, SourceFactory},
     sources::{BrowserFactory, UpstreamFactory},
 };
 use postern_browser::{Chromium, GatewayAddress};
@@ -16,13 +16,14 @@ use postern_integrations::{Connections, Http};
 use postern_jose::{SecretVault, Signer};
 use postern_rate_limit::{InProcess, Redis};
 use postern_runner::Runner;
+use tokio::runtime::Handle;
 use tokio_util::task::TaskTracker;
 
 use crate::{
     config::{Config, var},
     data_folder,
     engine::Engine,
-    system::{Lasting, System},
+    system::{System, TrackedTasks},
     telemetry::TraceContext,
 };
 
@@ -30,32 +31,26 @@ pub struct Wired {
     pub cases: Arc<UseCases>,
     pub engine: Engine,
     /// Calls that go on although their client has left.
-    pub lasting: TaskTracker,
+    pub background_tasks: TaskTracker,
     pub steps_at_once: usize,
 }
 
-/// Migrates the database, and checks the secret against it.
+/// Migrates the database, and checks the secret against it. `listening` is the server's own address.
 pub async fn open(
     config: &Config,
     base: PublicUrl,
     listening: Option<SocketAddr>,
 ) -> Result<Wired> {
-    let (runtime, http) =
-        (tokio::runtime::Handle::current(), Arc::new(Http::new(Arc::new(TraceContext))?));
-    let own = GatewayAddress { listening, public: base.url().clone() };
-    let chromium = Chromium::new(var("POSTERN_CHROMIUM"), config.data_dir.join("browser"), own);
-    let (engine, lasting) = (Engine::new(config)?, TaskTracker::new());
+    let http = Arc::new(Http::new(Arc::new(TraceContext))?);
+    let engine = Engine::new(config)?;
     let entropy: Arc<dyn Entropy> = Arc::new(System);
-    let limiter: Arc<dyn RateLimiter> = match &config.redis {
-        Some(url) => Arc::new(Redis::new(url.expose()).context("REDIS_URL")?),
-        None => Arc::new(InProcess::default()),
-    };
-    let secret = match &config.secret {
-        Some(secret) => secret.clone(),
-        None => data_folder::secret(&config.data_dir, &entropy.secret(""))?,
-    };
+    let limiter = limiter(config)?;
+    let vault = vault(config, &entropy)?;
     let database = Arc::new(database(config).await?);
-    let provider = |provider| Ok(Arc::new(Oidc::new(provider)?) as Arc<dyn IdentityProvider>);
+    let background_tasks = TaskTracker::new();
+    let background = TrackedTasks { tasks: background_tasks.clone(), runtime: Handle::current() };
+    let address = GatewayAddress { listening, public: base.url().clone() };
+
     let ports = Ports {
         accounts: database.clone(),
         grants: database.clone(),
@@ -66,30 +61,57 @@ pub async fn open(
         pins: database.clone(),
         upkeep: database.clone(),
         audit_log: database,
-        web: http.clone(),
-        background: Arc::new(Lasting { tasks: lasting.clone(), runtime: runtime.clone() }),
+        sources: sources(config, http.clone(), address),
+        web: http,
+        background: Arc::new(background),
         engine: engine.port(),
         runner: Arc::new(Runner::new(config.data_dir.clone())),
         limiter,
         signer: Arc::new(Signer),
-        vault: Arc::new(SecretVault::new(
-            &secret,
-            config.previous_secret.as_ref(),
-            entropy.clone(),
-        )),
+        vault: Arc::new(vault),
         passwords: Arc::new(Argon2Passwords::new(entropy.clone())),
-        providers: config.providers.iter().cloned().map(provider).collect::<Result<_>>()?,
-        sources: vec![
-            Arc::new(UpstreamFactory(Arc::new(Connections::new(runtime, http)))),
-            Arc::new(BrowserFactory(Arc::new(chromium))),
-        ],
+        providers: identity_providers(config)?,
         environment: Arc::new(System),
         entropy,
         clock: Arc::new(System),
     };
-    let cases = UseCases::new(&ports, base, config.allowed_domains.clone());
+    let cases = Arc::new(UseCases::new(&ports, base, config.allowed_domains.clone()));
     cases.keys.prepare().await?;
-    Ok(Wired { cases: Arc::new(cases), engine, lasting, steps_at_once: config.steps_at_once })
+    Ok(Wired { cases, engine, background_tasks, steps_at_once: config.steps_at_once })
+}
+
+/// One factory for each kind of integration.
+fn sources(config: &Config, http: Arc<Http>, own: GatewayAddress) -> Vec<Arc<dyn SourceFactory>> {
+    let connections = Connections::new(Handle::current(), http);
+    let chromium = Chromium::new(var("POSTERN_CHROMIUM"), config.data_dir.join("browser"), own);
+    vec![
+        Arc::new(UpstreamFactory(Arc::new(connections))),
+        Arc::new(BrowserFactory(Arc::new(chromium))),
+    ]
+}
+
+fn limiter(config: &Config) -> Result<Arc<dyn RateLimiter>> {
+    match &config.redis {
+        Some(url) => Ok(Arc::new(Redis::new(url.expose()).context("REDIS_URL")?)),
+        None => Ok(Arc::new(InProcess::default())),
+    }
+}
+
+/// Without a secret in the environment it takes the data folder's, which the first start makes.
+fn vault(config: &Config, entropy: &Arc<dyn Entropy>) -> Result<SecretVault> {
+    let secret = match &config.secret {
+        Some(secret) => secret.clone(),
+        None => data_folder::secret(&config.data_dir, &entropy.secret(""))?,
+    };
+    Ok(SecretVault::new(&secret, config.previous_secret.as_ref(), entropy.clone()))
+}
+
+fn identity_providers(config: &Config) -> Result<Vec<Arc<dyn IdentityProvider>>> {
+    let mut providers: Vec<Arc<dyn IdentityProvider>> = Vec::new();
+    for provider in &config.providers {
+        providers.push(Arc::new(Oidc::new(provider.clone())?));
+    }
+    Ok(providers)
 }
 
 pub async fn database(config: &Config) -> Result<Database> {

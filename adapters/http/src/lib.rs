@@ -20,12 +20,13 @@ mod unread;
 use std::{net::TcpListener, sync::Arc};
 
 use actix_web::{
-    App, HttpServer,
+    App, HttpResponse, HttpServer,
     dev::Server,
     http::StatusCode,
     middleware::{DefaultHeaders, NormalizePath},
-    web::{self, Data},
+    web::{self, Data, ServiceConfig},
 };
+use error::ApiError;
 use postern_application::{UseCases, ports::Traces};
 use postern_domain::{
     access::{Origins, PublicUrl},
@@ -54,40 +55,15 @@ pub fn server(
     cases: Arc<UseCases>,
     traces: Arc<dyn Traces>,
 ) -> std::io::Result<Server> {
-    let (site, metrics) = (Data::new(site), Data::new(observe::Metrics::new()));
+    let site = Data::new(site);
+    let metrics = Data::new(observe::Metrics::new());
     let observer = Data::new(observe::Observer::new(metrics.clone(), traces));
     let app = move || {
-        let unknown = async || {
-            Err::<String, _>(error::ApiError::new(
-                StatusCode::NOT_FOUND,
-                "not_found",
-                "Nothing is here.",
-            ))
-        };
         App::new()
             .app_data(site.clone())
             .app_data(metrics.clone())
             .app_data(observer.clone())
-            .app_data(Data::from(cases.accounts.clone()))
-            .app_data(Data::from(cases.administer.clone()))
-            .app_data(Data::from(cases.self_service.clone()))
-            .app_data(Data::from(cases.audit.clone()))
-            .app_data(Data::from(cases.directory.clone()))
-            .app_data(Data::from(cases.pins.clone()))
-            .app_data(Data::from(cases.devices.clone()))
-            .app_data(Data::from(cases.gate.clone()))
-            .app_data(Data::from(cases.settings.clone()))
-            .app_data(Data::from(cases.keys.clone()))
-            .app_data(Data::from(cases.authenticate.clone()))
-            .app_data(Data::from(cases.sign_in.clone()))
-            .app_data(Data::from(cases.register.clone()))
-            .app_data(Data::from(cases.authorize.clone()))
-            .app_data(Data::from(cases.tokens.clone()))
-            .app_data(Data::from(cases.gateway.clone()))
-            .app_data(Data::from(cases.read_runs.clone()))
-            .app_data(Data::from(cases.write_runs.clone()))
-            .app_data(Data::from(cases.connect.clone()))
-            .app_data(Data::from(cases.proxy_passes.clone()))
+            .configure(|app| share_use_cases(app, &cases))
             .wrap(
                 DefaultHeaders::new()
                     .add(("X-Content-Type-Options", "nosniff"))
@@ -105,14 +81,42 @@ pub fn server(
                     .configure(oauth::routes)
                     .configure(rest::routes)
                     .configure(pages::routes)
-                    .default_service(web::to(unknown)),
+                    .default_service(web::to(not_found)),
             )
     };
-    // Without the first, a client that leaves would not cancel its call.
     let server = HttpServer::new(app)
+        // With half-closed connections, a client that leaves would not cancel its call.
         .h1_allow_half_closed(false)
         .tcp_nodelay(true)
         .shutdown_timeout(DRAIN_SECONDS)
         .disable_signals();
     Ok(server.listen(listener)?.run())
+}
+
+/// Lets a handler extract the use case that it calls.
+fn share_use_cases(app: &mut ServiceConfig, cases: &UseCases) {
+    app.app_data(Data::from(cases.accounts.clone()))
+        .app_data(Data::from(cases.administer.clone()))
+        .app_data(Data::from(cases.self_service.clone()))
+        .app_data(Data::from(cases.audit.clone()))
+        .app_data(Data::from(cases.directory.clone()))
+        .app_data(Data::from(cases.pins.clone()))
+        .app_data(Data::from(cases.devices.clone()))
+        .app_data(Data::from(cases.gate.clone()))
+        .app_data(Data::from(cases.settings.clone()))
+        .app_data(Data::from(cases.keys.clone()))
+        .app_data(Data::from(cases.authenticate.clone()))
+        .app_data(Data::from(cases.sign_in.clone()))
+        .app_data(Data::from(cases.register.clone()))
+        .app_data(Data::from(cases.authorize.clone()))
+        .app_data(Data::from(cases.tokens.clone()))
+        .app_data(Data::from(cases.gateway.clone()))
+        .app_data(Data::from(cases.read_runs.clone()))
+        .app_data(Data::from(cases.write_runs.clone()))
+        .app_data(Data::from(cases.connect.clone()))
+        .app_data(Data::from(cases.proxy_passes.clone()));
+}
+
+async fn not_found() -> Result<HttpResponse, ApiError> {
+    Err(ApiError::new(StatusCode::NOT_FOUND, "not_found", "Nothing is here."))
 }

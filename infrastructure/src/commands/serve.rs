@@ -45,10 +45,10 @@ async fn print_missing_setup(cases: &UseCases) -> Result<()> {
 pub async fn listen(listener: TcpListener, site: Site, wired: Wired) -> Result<()> {
     let address = listener.local_addr()?;
     let shutdown = Shutdown::listen()?;
-    let Wired { cases, engine, lasting, steps_at_once } = wired;
+    let Wired { cases, engine, background_tasks, steps_at_once } = wired;
     jobs::start(&cases);
     let worker = cases.worker.clone();
-    lasting.spawn(engine.run_in_server(worker, steps_at_once, shutdown.draining.clone()));
+    background_tasks.spawn(engine.run_in_server(worker, steps_at_once, shutdown.draining.clone()));
 
     let server = postern_http::server(listener, site, cases.clone(), Arc::new(TraceContext))?;
     let handle = server.handle();
@@ -62,8 +62,8 @@ pub async fn listen(listener: TcpListener, site: Site, wired: Wired) -> Result<(
 
     let serve_and_drain = async {
         server.await?;
-        lasting.close();
-        lasting.wait().await;
+        background_tasks.close();
+        background_tasks.wait().await;
         // The error is dropped, so that stopping does not fail for want of a database.
         let _ = cases.last_use.flush().await;
         Ok(())
