@@ -9,7 +9,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let path = std::env::args().nth(1).ok_or("usage: openapi api.github.com.json")?;
     let began = Instant::now();
     let api = postern_integrations::read_description(&std::fs::read(path)?, "github")?;
-    let (tools, all) = (api.definitions.len(), api.definitions.len() + api.skipped.len());
+    let tools = api.definitions.len();
+    let all = api.definitions.len() + api.skipped.len();
     let index =
         SearchIndex::new(vec![Arc::new(Listing::new("github", &api.version, api.definitions))]);
     println!(
@@ -23,12 +24,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or_default().trim()
     );
 
-    let (sets, mut times): (Value, _) =
-        (serde_json::from_str(include_str!("search-tasks.json"))?, Vec::new());
+    let sets: Value = serde_json::from_str(include_str!("search-tasks.json"))?;
+    let mut times = Vec::new();
     for (set, wording) in
         [("first", "query"), ("held-out", "query"), ("first", "task"), ("held-out", "task")]
     {
-        let (tasks, mut hits) = (sets[set].as_array().ok_or("no tasks")?, 0);
+        let tasks = sets[set].as_array().ok_or("no tasks")?;
+        let mut hits = 0;
         for task in tasks {
             let query = task[wording].as_str().ok_or("a task has no text")?;
             for _ in 0..10 {

@@ -8,11 +8,10 @@ use crate::support::*;
 async fn every_admin_route_refuses_a_member_a_key_and_a_token() {
     let gateway = Gateway::start();
     gateway.installation.add_user(GRACE);
-    let (admin, member) = (gateway.signed_in(ADA).await, gateway.signed_in(GRACE).await);
-    let (key, tokens) = (
-        gateway.installation.write_key(ADA),
-        Client::register(&gateway).await.write_tokens(&admin, &[]).await,
-    );
+    let admin = gateway.signed_in(ADA).await;
+    let member = gateway.signed_in(GRACE).await;
+    let key = gateway.installation.write_key(ADA);
+    let tokens = Client::register(&gateway).await.write_tokens(&admin, &[]).await;
     let routes = postern_http::admin_routes();
     assert!(routes.len() > 10);
 
@@ -26,7 +25,8 @@ async fn every_admin_route_refuses_a_member_a_key_and_a_token() {
                     .await
             }
         };
-        let (served, refused) = (ask(&admin).await, ask(&member).await);
+        let served = ask(&admin).await;
+        let refused = ask(&member).await;
         assert!(
             [200, 303, 400].contains(&served.status)
                 && !served.header("location").starts_with("/login"),
@@ -62,7 +62,8 @@ async fn each_admin_command_takes_effect_and_is_audited() {
     let run = |line: &str| gateway.installation.run(&line.split(' ').collect::<Vec<_>>());
     let first_word = |line: &str| run(line).success().split('\t').next().unwrap().to_owned();
     gateway.installation.add_user(GRACE);
-    let (client, browser) = (Client::register(&gateway).await, gateway.signed_in(GRACE).await);
+    let client = Client::register(&gateway).await;
+    let browser = gateway.signed_in(GRACE).await;
     let app = gateway.workbench().bearer(client.tokens(&browser, &[]).await.access());
 
     for change in ["demote", "deactivate"] {

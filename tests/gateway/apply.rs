@@ -10,7 +10,8 @@ use crate::support::{
 #[tokio::test]
 async fn a_catalog_is_merged_by_name_and_reaches_a_running_server() {
     let gateway = Gateway::start();
-    let (agent, installation) = (gateway.agent(), &gateway.installation);
+    let agent = gateway.agent();
+    let installation = &gateway.installation;
     let team =
         format!("[[team]]\nslug = \"platform\"\nname = \"Platform\"\nmembers = [\"{ADA}\"]\n");
     let greeting = |words: &str| {

@@ -97,7 +97,8 @@ async fn a_bad_configuration_names_its_variable() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let taken = listener.local_addr().unwrap().to_string();
     let port = ClosedPort::reserve();
-    let (issuer, postgres) = (port.url("http"), port.url("postgres"));
+    let issuer = port.url("http");
+    let postgres = port.url("postgres");
 
     for (variable, value, named) in [
         ("POSTERN_LISTEN", "not an address", "POSTERN_LISTEN"),

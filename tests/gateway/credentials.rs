@@ -90,7 +90,8 @@ async fn forged_and_foreign_tokens_are_challenged() {
         bad.push(format!("{input}.{}", jwt::encode(&own.to_bytes())));
         bad.push(format!("{input}."));
 
-        let (mut header, mut claims) = (jwt::header(&token), jwt::claims(&token));
+        let mut header = jwt::header(&token);
+        let mut claims = jwt::claims(&token);
         claims["exp"] = json!(i64::MAX);
         bad.push(format!("{}.{signature}", jwt::signing_input(&header, &claims)));
         header["alg"] = json!("none");

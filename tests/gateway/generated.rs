@@ -67,8 +67,10 @@ async fn damaged_oauth_parameters_are_no_server_error() {
         installation.set(key, value);
     }
     let gateway = installation.serve();
-    let (client, browser) = (Client::register(&gateway).await, gateway.signed_in(ADA).await);
-    let (code, tokens) = (client.code(&browser, &[]).await, client.tokens(&browser, &[]).await);
+    let client = Client::register(&gateway).await;
+    let browser = gateway.signed_in(ADA).await;
+    let code = client.code(&browser, &[]).await;
+    let tokens = client.tokens(&browser, &[]).await;
     let common = format!(
         "client_id={}&scope=mcp:read+offline_access&resource={}",
         client.id,

@@ -9,7 +9,8 @@ use crate::support::{
 
 #[tokio::test]
 async fn tools_of_either_transport_and_era_are_listed_found_and_run() {
-    let (old, new) = (Upstream::start(Era::Legacy), Upstream::start(Era::Modern));
+    let old = Upstream::start(Era::Legacy);
+    let new = Upstream::start(Era::Modern);
     let catalog = [
         old.integration("oldweb"),
         new.integration("web"),

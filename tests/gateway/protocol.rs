@@ -100,11 +100,9 @@ async fn bad_input_gets_the_error_that_names_it() {
 async fn the_direct_path_answers_as_rmcp_does() {
     let upstream = Upstream::start(Era::Modern);
     let gateway = Gateway::with_catalog(&upstream.integration("web"));
-    let (client, browser, resource) = (
-        Client::register(&gateway).await,
-        gateway.signed_in(ADA).await,
-        gateway.url("/api/v1/mcp"),
-    );
+    let client = Client::register(&gateway).await;
+    let browser = gateway.signed_in(ADA).await;
+    let resource = gateway.url("/api/v1/mcp");
     let runs = gateway
         .runs()
         .bearer(client.write_tokens(&browser, &[("resource", &resource)]).await.access());

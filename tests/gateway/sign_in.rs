@@ -59,9 +59,11 @@ async fn no_form_can_be_posted_from_another_site_or_another_browser() {
     let gateway = Gateway::start();
     gateway.installation.add_user(GRACE);
     let client = Client::register(&gateway).await;
-    let (visitor, other_visitor) = (gateway.browser(), gateway.browser());
+    let visitor = gateway.browser();
+    let other_visitor = gateway.browser();
     other_visitor.get("/login").await.assert_status(200);
-    let (ada, grace) = (gateway.signed_in(ADA).await, gateway.signed_in(GRACE).await);
+    let ada = gateway.signed_in(ADA).await;
+    let grace = gateway.signed_in(GRACE).await;
 
     let login = Form::sign_in(&visitor.get("/login").await, ADA, PASSWORD);
     let consent = Form::consent(&client.consent_page(&ada, &[]).await, "allow");

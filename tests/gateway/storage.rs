@@ -41,7 +41,8 @@ async fn no_credential_can_be_read_from_the_data_folder_or_the_log() {
     let session = browser.cookie(SESSION_COOKIE).unwrap();
     let key = gateway.installation.write_key(ADA);
     let client = Client::register(&gateway).await;
-    let (spent, unspent) = (client.code(&browser, &[]).await, client.code(&browser, &[]).await);
+    let spent = client.code(&browser, &[]).await;
+    let unspent = client.code(&browser, &[]).await;
     let first = client.exchange(&spent, &[]).await.tokens();
     let second = client.refresh(first.refresh(), &[]).await.tokens();
     let workbench = gateway.workbench();

@@ -56,8 +56,9 @@ async fn a_changed_secret_and_a_restored_backup_lose_nothing() {
 
 #[tokio::test]
 async fn the_doctor_passes_a_sound_gateway_and_names_each_fault() {
-    let (upstream, provider, closed) =
-        (Upstream::start(Era::Modern), Provider::start(), ClosedPort::reserve());
+    let upstream = Upstream::start(Era::Modern);
+    let provider = Provider::start();
+    let closed = ClosedPort::reserve();
     let installation = Provider::installation(provider.issuer()).readied();
     installation.apply(&upstream.integration("web"));
     let mut gateway = installation.serve();

@@ -42,7 +42,8 @@ fn is_running(pid: &Value) -> bool {
 
 #[tokio::test]
 async fn an_upstream_that_never_started_costs_only_its_own_tools() {
-    let (healthy, late) = (Upstream::start(Era::Modern), Upstream::start(Era::Legacy));
+    let healthy = Upstream::start(Era::Modern);
+    let late = Upstream::start(Era::Legacy);
     late.set_fault(Some(Fault::Down));
     let port = ClosedPort::reserve();
     let catalog = [
@@ -115,7 +116,8 @@ async fn a_stdio_upstream_that_breaks_recovers_by_itself() {
     }
     installation.apply(&catalog);
     let gateway = installation.serve();
-    let (agent, installation) = (&gateway.agent(), &gateway.installation);
+    let agent = &gateway.agent();
+    let installation = &gateway.installation;
 
     join_all(cases.map(|(fault, says)| async move {
         let tool = format!("{fault}_about");

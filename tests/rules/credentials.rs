@@ -13,8 +13,8 @@ async fn each_credential_ends_on_the_second() {
     {
         for (early, works) in [(1, true), (0, false)] {
             let world = World::new().await;
-            let (code, tokens) =
-                (world.code(ADA, endpoint).await, world.tokens(ADA, endpoint).await);
+            let code = world.code(ADA, endpoint).await;
+            let tokens = world.tokens(ADA, endpoint).await;
             let session = world.sign_in(ADA).await;
 
             world.clock.advance(60 - early);
@@ -53,8 +53,10 @@ async fn a_stolen_refresh_token_ends_the_access_token_of_its_successor() {
 
 #[tokio::test]
 async fn a_store_that_is_down_is_never_taken_for_a_bad_credential() {
-    let (world, endpoint) = (World::new().await, Endpoint::Workbench);
-    let (code, tokens) = (world.code(ADA, endpoint).await, world.tokens(ADA, endpoint).await);
+    let world = World::new().await;
+    let endpoint = Endpoint::Workbench;
+    let code = world.code(ADA, endpoint).await;
+    let tokens = world.tokens(ADA, endpoint).await;
     world.store.set_down(true);
     assert!(world.present(&tokens.access_token, endpoint).await.into_verdict().is_err());
     assert!(world.exchange(&code, endpoint).await.into_verdict().is_err());

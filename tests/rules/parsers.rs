@@ -63,8 +63,8 @@ fn applies(catalog: &Catalog) -> bool {
 #[tokio::test]
 async fn a_damaged_token_is_never_accepted() {
     let world = World::new().await;
-    let (access, session) =
-        (world.tokens(ADA, Endpoint::Workbench).await.access_token, world.sign_in(ADA).await);
+    let access = world.tokens(ADA, Endpoint::Workbench).await.access_token;
+    let session = world.sign_in(ADA).await;
     for sound in [access.as_str(), session.expose()] {
         assert!(world.present(sound, Endpoint::Workbench).await.into_verdict().unwrap().is_ok());
         for token in samples(500, damaged_bytes(sound)) {

@@ -66,7 +66,8 @@ fn every_room_imports_only_what_it_may() {
     assert_eq!(rooms["postern-domain"], "domain");
     for package in packages {
         for import in package["dependencies"].as_array().unwrap() {
-            let (room, name) = (room_of(package), import["name"].as_str().unwrap());
+            let room = room_of(package);
+            let name = import["name"].as_str().unwrap();
             let other = rooms.get(name).map(String::as_str);
             let for_unit_tests = import["kind"] == "dev" && other.is_none();
             assert!(

@@ -79,8 +79,8 @@ impl StepRunner for Endless {
 #[tokio::test]
 async fn a_wait_polls_every_three_seconds_and_is_short_without_progress() {
     let launched = Launched::with(MockRunner::new()).await;
-    let (arguments, heard) =
-        (json!({"runId": launched.run, "timeoutSeconds": 600}), Heard::default());
+    let arguments = json!({"runId": launched.run, "timeoutSeconds": 600});
+    let heard = Heard::default();
     let now = || launched.world.clock.now();
     let waited = launched.call("wait_for_run", arguments.clone(), None).await.unwrap();
     assert_eq!((&waited["changed"], now()), (&json!(false), sample::at(50)));

@@ -72,10 +72,8 @@ pub fn damaged_json(sound: Value) -> impl Strategy<Value = Value> {
 
 /// `sound`, with one to three runs of its bytes replaced.
 pub fn damaged_bytes(sound: impl Into<Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
-    let (sound, part) = (
-        sound.into(),
-        prop_oneof![text().prop_map(Vec::from), any::<[u8; 1]>().prop_map(Vec::from)],
-    );
+    let sound = sound.into();
+    let part = prop_oneof![text().prop_map(Vec::from), any::<[u8; 1]>().prop_map(Vec::from)];
     prop::collection::vec((any::<Index>(), 0..8usize, part), 1..=3).prop_map(move |damage| {
         let mut whole = sound.clone();
         for (index, length, part) in damage {

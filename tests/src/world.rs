@@ -145,8 +145,8 @@ impl World {
             .review(&query, &Settings::default(), Ipv4Addr::LOCALHOST.into())
             .await
             .unwrap();
-        let (person, settings) =
-            (self.person(email).await, self.cases.settings.get().await.unwrap());
+        let person = self.person(email).await;
+        let settings = self.cases.settings.get().await.unwrap();
         let may_write = access == Access::Write;
         let back =
             self.cases.authorize.allow(&request, &person, may_write, &settings).await.unwrap();

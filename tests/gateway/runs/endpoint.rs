@@ -8,8 +8,8 @@ use crate::support::{ADA, Form, GRACE, assert_contains, eventually, names, text}
 #[tokio::test]
 async fn a_reader_lists_eight_tools_and_is_asked_to_step_up() {
     let shop = Workshop::open("true", APPROVAL).await;
-    let ((reader, _), (writer, _)) =
-        (shop.token(ADA, "mcp:read").await, shop.token(ADA, "mcp:write").await);
+    let (reader, _) = shop.token(ADA, "mcp:read").await;
+    let (writer, _) = shop.token(ADA, "mcp:write").await;
     assert_eq!(names(&reader.result("tools/list", json!({})).await["tools"]).len(), 8);
     let listed = writer.result("tools/list", json!({})).await;
     assert_eq!(names(&listed["tools"]).len(), 12);
@@ -41,9 +41,10 @@ async fn a_reader_lists_eight_tools_and_is_asked_to_step_up() {
 async fn a_guest_sees_but_does_not_control_and_an_outsider_sees_nothing() {
     let shop = Workshop::open("true", APPROVAL).await;
     let run = shop.submit("T-1").await;
-    let (id, unknown) = (json!({"runId": run["id"]}), json!({"runId": shop.repository}));
-    let ((guest, _), (outsider, _)) =
-        (shop.token(GRACE, "mcp:write").await, shop.token(OUTSIDER, "mcp:write").await);
+    let id = json!({"runId": run["id"]});
+    let unknown = json!({"runId": shop.repository});
+    let (guest, _) = shop.token(GRACE, "mcp:write").await;
+    let (outsider, _) = shop.token(OUTSIDER, "mcp:write").await;
     for tool in ["get_run", "wait_for_run", "cancel_run"] {
         assert_eq!(
             refusal(&outsider, tool, id.clone()).await,
@@ -84,7 +85,8 @@ async fn no_credential_of_an_agent_answers_a_human_step() {
 #[tokio::test]
 async fn arguments_are_strict_but_forgive_the_habits_of_models() {
     let shop = Workshop::open("true", APPROVAL).await;
-    let (run, (agent, _)) = (shop.submit("T-1").await, shop.token(ADA, "mcp:write").await);
+    let run = shop.submit("T-1").await;
+    let (agent, _) = shop.token(ADA, "mcp:write").await;
     for (tool, arguments, named) in [
         ("list_runs", json!({"colour": 1}), "colour"),
         ("list_runs", json!({"limit": 101}), "limit"),

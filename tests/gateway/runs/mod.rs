@@ -53,8 +53,8 @@ steps = [{steps}]
 
     /// A client of the runs endpoint.
     async fn token(&self, email: &str, scope: &str) -> (Agent, String) {
-        let (client, browser) =
-            (Client::register(&self.gateway).await, self.gateway.signed_in(email).await);
+        let client = Client::register(&self.gateway).await;
+        let browser = self.gateway.signed_in(email).await;
         let asked = [("resource", &*self.gateway.url("/api/v1/mcp")), ("scope", scope)];
         let token = client.write_tokens(&browser, &asked).await.access().to_owned();
         (self.gateway.runs().bearer(&token), token)
@@ -71,8 +71,8 @@ steps = [{steps}]
 
     /// The run, once it has ended or waits for a person.
     async fn settled(&self, launched: &Value) -> Value {
-        let (arguments, mut run) =
-            (json!({"workRequestId": launched["workRequestId"], "timeoutSeconds": 0}), Value::Null);
+        let arguments = json!({"workRequestId": launched["workRequestId"], "timeoutSeconds": 0});
+        let mut run = Value::Null;
         eventually("the run settles", async || {
             run = self.run("wait_for_run", arguments.clone()).await;
             run["status"] != "RUNNING" || run["pendingHumanStep"].is_object()

@@ -8,7 +8,8 @@ use crate::support::{ADA, request, send, text};
 #[tokio::test]
 async fn every_described_route_takes_a_key_and_refuses_an_access_token() {
     let shop = Workshop::open("true", APPROVAL).await;
-    let (run, key) = (shop.submit("T-1").await, shop.gateway.installation.read_key(ADA));
+    let run = shop.submit("T-1").await;
+    let key = shop.gateway.installation.read_key(ADA);
     let (_, token) = shop.token(ADA, "mcp:write").await;
     let description = shop.gateway.get("/api/v1/openapi.json").await.json();
     let mut routes = 0;

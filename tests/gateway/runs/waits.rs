@@ -11,7 +11,8 @@ use crate::support::{ADA, Agent, Reply, send};
 #[tokio::test]
 async fn the_direct_path_streams_as_rmcp_does() {
     let shop = Workshop::open("true", APPROVAL).await;
-    let (run, (agent, _)) = (shop.submit("T-1").await, shop.token(ADA, "mcp:read").await);
+    let run = shop.submit("T-1").await;
+    let (agent, _) = shop.token(ADA, "mcp:read").await;
     let seen = |reply: Reply| {
         let frames = reply.body.lines().filter_map(|line| line.strip_prefix("data:"));
         let frames: Vec<Value> = frames.map(|json| serde_json::from_str(json).unwrap()).collect();

@@ -7,7 +7,8 @@ use super::{Stores, grants::Granted, race};
 use crate::sample::{at, digest, id, user};
 
 fn identity(subject: &str) -> Identity {
-    let (issuer, email) = ("https://id.example.test".into(), "ada@example.test".parse().unwrap());
+    let issuer = "https://id.example.test".into();
+    let email = "ada@example.test".parse().unwrap();
     Identity { issuer, subject: subject.into(), email, domain: None, owns_address: true }
 }
 
@@ -46,12 +47,14 @@ pub async fn racing_first_sign_ins_make_one_user(Stores { accounts, .. }: Stores
 }
 
 pub async fn deactivation_ends_every_credential_for_good(stores: Stores) {
-    let (granted, accounts) = (Granted::new(&stores).await, &stores.accounts);
+    let granted = Granted::new(&stores).await;
+    let accounts = &stores.accounts;
     let mut credentials = Vec::new();
     for owner in
         [granted.user.clone(), accounts.enroll(user("grace@example.test"), None).await.unwrap()]
     {
-        let (session, secret) = (Session::begin(id(), owner.id, at(0)), digest());
+        let session = Session::begin(id(), owner.id, at(0));
+        let secret = digest();
         let key = crate::sample::api_key(&owner);
         accounts.add_session(&session).await.unwrap();
         accounts.add_api_key(&secret, &key).await.unwrap();

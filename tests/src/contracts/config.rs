@@ -17,8 +17,8 @@ pub async fn one_of_twenty_stores_the_next_catalog(Stores { config, .. }: Stores
     assert_eq!(config.catalog_after(0).await, Ok(None));
     for revision in [1, 2] {
         let stored = race(20, |n| {
-            let (config, catalog) =
-                (config.clone(), StoredCatalog { revision, sealed: n.to_string() });
+            let config = config.clone();
+            let catalog = StoredCatalog { revision, sealed: n.to_string() };
             async move { config.put_catalog(&catalog).await.unwrap().then_some(catalog) }
         });
         let winners: Vec<_> = stored.await.into_iter().flatten().collect();
@@ -31,10 +31,8 @@ pub async fn racing_replicas_agree_on_the_first_key(Stores { config, .. }: Store
     let adding = race(20, |n| {
         let (purpose, signs_from) =
             [(KeyPurpose::Session, at(1)), (KeyPurpose::AccessToken, at(0))][n % 2];
-        let (config, key) = (
-            config.clone(),
-            SigningKey { id: n.to_string(), purpose, sealed: "x".into(), signs_from },
-        );
+        let config = config.clone();
+        let key = SigningKey { id: n.to_string(), purpose, sealed: "x".into(), signs_from };
         async move { config.order_keys(&KeyOrder::Upkeep, &key).await.unwrap() }
     });
     adding.await;

@@ -73,7 +73,8 @@ impl Granted {
 
     /// The refresh token, if one was issued.
     pub async fn exchange(self, verifier: &str) -> Option<Digest> {
-        let (answer, successor) = (Some(Digest::of(verifier)), digest());
+        let answer = Some(Digest::of(verifier));
+        let successor = digest();
         let exchange = CodeExchange {
             code: self.code,
             client_id: self.client.id,
@@ -86,7 +87,8 @@ impl Granted {
     }
 
     pub async fn refresh(self, token: Digest, seconds: i64) -> Option<Digest> {
-        let (scope, successor) = (RequestedScope::parse(""), digest());
+        let scope = RequestedScope::parse("");
+        let successor = digest();
         let refresh = Refresh {
             token,
             client_id: self.client.id,
@@ -101,7 +103,8 @@ impl Granted {
 }
 
 pub async fn a_client_and_its_grant_are_read_back_whole(stores: Stores) {
-    let (granted, grants) = (Granted::new(&stores).await, &stores.grants);
+    let granted = Granted::new(&stores).await;
+    let grants = &stores.grants;
     assert_eq!(grants.client(&granted.client.id).await, Ok(Some(granted.client.clone())));
     assert_eq!(grants.client("unknown").await, Ok(None));
     assert_eq!(grants.standing(id()).await, Ok(None));

@@ -27,15 +27,16 @@ pub(super) async fn attempt(stores: &Stores) -> (Attempt, Connection) {
 }
 
 pub async fn a_link_connects_once(stores: Stores) {
-    let ((attempt, connection), store) = (attempt(&stores).await, stores.connections);
+    let (attempt, connection) = attempt(&stores).await;
+    let store = stores.connections;
     store.note_attempt(attempt.id, "pending").await.unwrap();
     assert_eq!(
         store.attempt(attempt.id).await,
         Ok(Some(Attempt { sealed: Some("pending".into()), ..attempt.clone() }))
     );
     let connected = race(20, |_| {
-        let (store, connection) =
-            (store.clone(), Connection { revision: id(), ..connection.clone() });
+        let store = store.clone();
+        let connection = Connection { revision: id(), ..connection.clone() };
         async move { store.connect(attempt.id, &connection).await.unwrap().then_some(connection) }
     });
     let winners: Vec<_> = connected.await.into_iter().flatten().collect();
@@ -54,14 +55,13 @@ pub async fn a_link_connects_once(stores: Stores) {
 }
 
 pub async fn one_of_twenty_replaces_a_connection(stores: Stores) {
-    let ((attempt, old), store) = (attempt(&stores).await, stores.connections);
+    let (attempt, old) = attempt(&stores).await;
+    let store = stores.connections;
     store.connect(attempt.id, &old).await.unwrap();
     let replaced = race(20, |_| {
-        let (store, old, new) = (
-            store.clone(),
-            old.clone(),
-            Connection { revision: id(), claimed_until: Some(at(9)), ..old.clone() },
-        );
+        let store = store.clone();
+        let old = old.clone();
+        let new = Connection { revision: id(), claimed_until: Some(at(9)), ..old.clone() };
         async move { store.replace(&old, Some(&new)).await.unwrap().then_some(new) }
     });
     let winners: Vec<_> = replaced.await.into_iter().flatten().collect();
@@ -88,7 +88,8 @@ pub async fn one_of_fifty_makes_a_keyed_call(Stores { keyed_calls, .. }: Stores)
     let call = keyed_call();
     for finish in [false, true] {
         let turns = race(50, |_| {
-            let (store, call) = (keyed_calls.clone(), KeyedCall { holder: id(), ..call.clone() });
+            let store = keyed_calls.clone();
+            let call = KeyedCall { holder: id(), ..call.clone() };
             async move { (store.claim(&call).await.unwrap() == ClaimOutcome::Call).then_some(call) }
         });
         let [winner] = &turns.await.into_iter().flatten().collect::<Vec<_>>()[..] else {

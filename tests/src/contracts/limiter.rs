@@ -19,7 +19,8 @@ fn key() -> String {
 pub async fn racing_counts_are_all_distinct(replicas: Replicas) {
     let key = key();
     let counts = race(50, |n| {
-        let (limiter, key) = (replicas[n % 2].clone(), key.clone());
+        let limiter = replicas[n % 2].clone();
+        let key = key.clone();
         async move { limiter.count(&key, HOUR).await.count }
     });
     let mut counts = counts.await;
@@ -28,7 +29,8 @@ pub async fn racing_counts_are_all_distinct(replicas: Replicas) {
 }
 
 pub async fn a_window_closes([first, second]: Replicas) {
-    let (key, window) = (key(), Duration::from_millis(100));
+    let key = key();
+    let window = Duration::from_millis(100);
     assert!(first.count(&key, window).await.resets_in <= window);
     tokio::time::sleep(2 * window).await;
     assert_eq!(second.count(&key, window).await.count, 1);

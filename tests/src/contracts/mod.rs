@@ -58,7 +58,8 @@ where
 {
     let start = Arc::new(tokio::sync::Barrier::new(count));
     let racers = (0..count).map(|n| {
-        let (start, attempt) = (start.clone(), attempt(n));
+        let start = start.clone();
+        let attempt = attempt(n);
         tokio::spawn(async move {
             start.wait().await;
             attempt.await

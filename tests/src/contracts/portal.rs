@@ -20,7 +20,8 @@ pub async fn racing_admins_cannot_remove_the_last(Stores { accounts, .. }: Store
         accounts.enroll(User { role: Role::Admin, ..user(&email(n)) }, None).await.unwrap();
     }
     let changed = race(10, |n| {
-        let (accounts, email) = (accounts.clone(), email(n).parse().unwrap());
+        let accounts = accounts.clone();
+        let email = email(n).parse().unwrap();
         async move {
             accounts
                 .change_user(&email, [UserChange::Demote, UserChange::Deactivate][n % 2])
@@ -69,10 +70,11 @@ pub async fn only_its_owner_removes_a_key(Stores { accounts, upkeep, .. }: Store
 }
 
 pub async fn ending_a_consent_ends_its_codes_and_tokens(stores: Stores) {
-    let (first, other, grants) =
-        (Granted::new(&stores).await, Granted::new(&stores).await, &stores.grants);
-    let (token, unredeemed) =
-        (first.clone().exchange(VERIFIER).await.unwrap(), first.again(Access::Read).await);
+    let first = Granted::new(&stores).await;
+    let other = Granted::new(&stores).await;
+    let grants = &stores.grants;
+    let token = first.clone().exchange(VERIFIER).await.unwrap();
+    let unredeemed = first.again(Access::Read).await;
     let consent = grants.standing(first.grant).await.unwrap().unwrap().consent;
     stores.upkeep.note_use(&[consent.id.0], at(5)).await.unwrap();
     let app = App {
@@ -90,7 +92,9 @@ pub async fn ending_a_consent_ends_its_codes_and_tokens(stores: Stores) {
 }
 
 pub async fn a_disabled_client_stays_so_when_described_again(stores: Stores) {
-    let (granted, grants, unused) = (Granted::new(&stores).await, &stores.grants, sample::client());
+    let granted = Granted::new(&stores).await;
+    let grants = &stores.grants;
+    let unused = sample::client();
     grants.put_client(&unused).await.unwrap();
     grants.set_disabled(&granted.client.id, true).await.unwrap();
     let renamed = Client { name: None, fresh_until: Some(at(9)), ..granted.client.clone() };
@@ -120,17 +124,16 @@ pub async fn one_of_twenty_answers_a_device_and_one_redeems_it(stores: Stores) {
     let device = device(&stores, &granted.client).await;
     assert_eq!(stores.grants.device(&device.user_code).await, Ok(Some(device.clone())));
     let answered = race(20, |_| {
-        let (grants, code, approval) = (
-            stores.grants.clone(),
-            device.code.clone(),
-            Approval { callback: None, ..granted.approval(Access::Read) },
-        );
+        let grants = stores.grants.clone();
+        let code = device.code.clone();
+        let approval = Approval { callback: None, ..granted.approval(Access::Read) };
         let new_ids = NewGrantIds { consent: id(), grant: id() };
         async move { grants.answer_device(&code, Some(&approval), new_ids, at(1)).await.unwrap() }
     });
     assert_eq!(answered.await.into_iter().filter(|won| *won).count(), 1);
     let redeemed = race(20, |_| {
-        let (grants, device) = (stores.grants.clone(), device.clone());
+        let grants = stores.grants.clone();
+        let device = device.clone();
         async move {
             grants.redeem_device(&device.code, &device.client, &digest(), at(2)).await.unwrap()
         }
@@ -144,7 +147,8 @@ pub async fn one_of_twenty_answers_a_device_and_one_redeems_it(stores: Stores) {
 pub async fn a_read_that_begins_after_a_revocation_sees_it(stores: Stores) {
     let first = Granted::new(&stores).await;
     let seen = race(40, |n| {
-        let (first, grants) = (first.clone(), stores.grants.clone());
+        let first = first.clone();
+        let grants = stores.grants.clone();
         async move {
             let own = first.again(Access::Read).await;
             for round in 0..10 {

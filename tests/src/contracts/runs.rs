@@ -38,7 +38,8 @@ async fn admit_all(
     launch: impl Fn(usize) -> Launch,
 ) -> Vec<Result<Launched, Refusal>> {
     race(count, |n| {
-        let (runs, launch) = (stores.runs.clone(), launch(n));
+        let runs = stores.runs.clone();
+        let launch = launch(n);
         async move { runs.admit(&launch).await.unwrap() }
     })
     .await
@@ -119,7 +120,8 @@ pub async fn one_of_twenty_workers_claims_a_step(stores: Stores) {
 pub async fn a_report_is_kept_and_charged(stores: Stores) {
     let run = start(&stores, (0, "T-1"), 0).await;
     assert_eq!(stores.runs.run(RunTarget::Run(run.head.id)).await, Ok(Some(run.clone())));
-    let (patch, log) = (vec![0, 255, 10], "a \0 log".to_owned());
+    let patch = vec![0, 255, 10];
+    let log = "a \0 log".to_owned();
     let usage = Usage { cost_micros: 1_000_000, tokens_in: 7, tokens_out: 3 };
     let report = Report {
         log: log.clone(),

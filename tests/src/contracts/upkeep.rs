@@ -24,12 +24,15 @@ use crate::{
 const DAY: i64 = 86_400;
 
 pub async fn a_sweep_takes_only_what_is_past_use(stores: Stores) {
-    let (signed_in, unredeemed, idle) =
-        (Granted::new(&stores).await, Granted::new(&stores).await, sample::client());
+    let signed_in = Granted::new(&stores).await;
+    let unredeemed = Granted::new(&stores).await;
+    let idle = sample::client();
     let token = signed_in.clone().exchange(VERIFIER).await.unwrap();
-    let (session, key, call) =
-        (Session::begin(id(), signed_in.user.id, at(0)), digest(), keyed_call());
-    let (device, (attempt, _)) = (device(&stores, &signed_in.client).await, attempt(&stores).await);
+    let session = Session::begin(id(), signed_in.user.id, at(0));
+    let key = digest();
+    let call = keyed_call();
+    let device = device(&stores, &signed_in.client).await;
+    let (attempt, _) = attempt(&stores).await;
     stores.grants.put_client(&idle).await.unwrap();
     stores.accounts.add_session(&session).await.unwrap();
     stores.accounts.add_api_key(&key, &sample::api_key(&signed_in.user)).await.unwrap();
@@ -72,7 +75,8 @@ pub async fn a_sweep_takes_only_what_is_past_use(stores: Stores) {
 }
 
 pub async fn every_sealed_value_is_offered_once(stores: Stores) {
-    let ((first, connection), (second, _)) = (attempt(&stores).await, attempt(&stores).await);
+    let (first, connection) = attempt(&stores).await;
+    let (second, _) = attempt(&stores).await;
     stores.connections.connect(first.id, &connection).await.unwrap();
     stores.connections.note_attempt(second.id, "x").await.unwrap();
     stores.config.put_catalog(&StoredCatalog { revision: 1, sealed: "x".into() }).await.unwrap();

@@ -82,8 +82,8 @@ impl State {
     fn standing(&self, id: GrantId) -> Option<Standing> {
         let (grant, consent, _) = self.oauth.grants.get(&id).cloned()?;
         let consent = self.oauth.apps.get(&consent)?.consent.clone();
-        let (client, user) =
-            (&self.oauth.clients[&consent.client], self.accounts.users[&consent.user].clone());
+        let client = &self.oauth.clients[&consent.client];
+        let user = self.accounts.users[&consent.user].clone();
         Some(Standing {
             grant,
             consent,

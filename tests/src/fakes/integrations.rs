@@ -61,7 +61,8 @@ impl ConnectionStore for MemoryStore {
         else {
             return Ok(false);
         };
-        (attempt.connected, attempt.sealed) = (true, None);
+        attempt.connected = true;
+        attempt.sealed = None;
         state
             .integrations
             .connections
@@ -85,8 +86,8 @@ impl ConnectionStore for MemoryStore {
     }
 
     async fn replace(&self, old: &Connection, new: Option<&Connection>) -> Result<bool> {
-        let (all, key) =
-            (&mut self.state()?.integrations.connections, (old.user, old.integration.clone()));
+        let all = &mut self.state()?.integrations.connections;
+        let key = (old.user, old.integration.clone());
         let unchanged = all.get(&key).is_some_and(|stored| stored.revision == old.revision);
         if unchanged {
             all.remove(&key);

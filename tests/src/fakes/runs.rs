@@ -70,7 +70,9 @@ impl RunStore for MemoryStore {
             facts.spent_micros = *all.spent(head, head.started_at);
         }
         let verdict = launch.judge(&facts);
-        if let (Ok(Launched::Started(request)), Ok(run)) = (&verdict, &launch.planned) {
+        if let Ok(Launched::Started(request)) = &verdict
+            && let Ok(run) = &launch.planned
+        {
             all.keys.extend(
                 launch.key.clone().map(|key| (key, (*request, launch.fingerprint.clone()))),
             );

@@ -14,7 +14,8 @@ use crate::fakes::{MemoryStore, store::State};
 impl UpkeepStore for MemoryStore {
     async fn sweep(&self, sweep: &Sweep) -> Result<()> {
         let state = &mut *self.state()?;
-        let (accounts, oauth) = (&mut state.accounts, &mut state.oauth);
+        let accounts = &mut state.accounts;
+        let oauth = &mut state.oauth;
         accounts.sessions.retain(|_, session| session.expires_at >= sweep.tokens);
         accounts.keys.retain(|_, key| key.expires_at.is_none_or(|at| at >= sweep.api_keys));
         oauth.refresh_tokens.retain(|_, token| token.expires_at >= sweep.tokens);
