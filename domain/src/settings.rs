@@ -155,7 +155,7 @@ settings! {
     "integrations.writeCallsPerMinute" tool_writes_per_minute: u32 = 120,
         "Calls of integrations' write tools that one user may make in a minute.";
     "integrations.maxCallsInFlight" max_calls_in_flight: u32 = 64,
-        "Calls to integrations that one user may have under way on one server.";
+        "Calls that one user's agents may have under way on one server.";
     "github.userCredentialsEnabled" user_credentials_enabled: bool = false,
         "Deliver a run with its launcher's own connection to the forge, if they have one.";
 }

@@ -33,7 +33,7 @@ impl CallLimits {
 
     /// Gives `None` for a call that takes no place.
     pub fn enter(&self, call: &Call, settings: &Settings) -> Result<Option<Place<'_>>, CallError> {
-        if !call.takes_place_in_flight() {
+        if !call.takes_place_in_flight(settings) {
             return Ok(None);
         }
         let user = call.actor.user().id;

@@ -35,7 +35,12 @@ impl Call {
 
     /// Whether it takes one of its user's places in [`CallsInFlight`]. A wait takes none: it holds
     /// nothing upstream, and a user's waits must not keep them from cancelling what they wait for.
-    pub fn takes_place_in_flight(&self) -> bool {
+    pub fn takes_place_in_flight(&self, settings: &Settings) -> bool {
+        // A cap of 0 is how an operator shuts the integrations, and runs have switches of their own.
+        let is_run_tool = matches!(self.operation, Operation::RunTool(_));
+        if is_run_tool && settings.max_calls_in_flight == 0 {
+            return false;
+        }
         self.actor.is_agent() && !self.operation.is_wait()
     }
 }
@@ -94,12 +99,19 @@ mod tests {
         ] {
             let by_agent = call(operation);
             assert_eq!(by_agent.write_limit(&settings).map(|limit| limit.max), writes_per_minute);
-            assert_eq!(by_agent.takes_place_in_flight(), takes_place);
+            assert_eq!(by_agent.takes_place_in_flight(&settings), takes_place);
 
             let by_person = Call { actor: Actor::Person(person()), ..by_agent };
             assert_eq!(by_person.write_limit(&settings), None);
-            assert!(!by_person.takes_place_in_flight());
+            assert!(!by_person.takes_place_in_flight(&settings));
         }
+    }
+
+    #[test]
+    fn a_cap_of_zero_shuts_the_integrations_and_not_the_runs() {
+        let shut = Settings { max_calls_in_flight: 0, ..writes(true) };
+        assert!(call(tool("open", "look")).takes_place_in_flight(&shut));
+        assert!(!call(run_tool("get_run")).takes_place_in_flight(&shut));
     }
 
     proptest! {
