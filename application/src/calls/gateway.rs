@@ -80,7 +80,7 @@ impl Gateway {
     }
 
     /// Whether the caller could call this tool of the endpoint if the user granted more.
-    pub async fn calls_for_step_up(
+    pub async fn needs_step_up(
         &self,
         endpoint: Endpoint,
         caller: &Caller,
@@ -91,7 +91,7 @@ impl Gateway {
         }
         let Some(spec) = endpoint.tool(name) else { return Ok(false) };
         let viewer = self.directory.viewer(caller).await?;
-        Ok(viewer.decide(&Operation::RunTool(spec)).calls_for_step_up())
+        Ok(viewer.decide(&Operation::RunTool(spec)).needs_step_up())
     }
 
     /// Makes a call whose operation the entrance already knows.
@@ -169,7 +169,7 @@ impl Gateway {
             settings,
         });
 
-        decision.check_access()?;
+        decision.check_may_attempt()?;
         self.limits.count_write(call, settings).await?;
         // These two refusals come after the write limit, so that they count against it.
         let arguments = arguments?;

@@ -191,7 +191,7 @@ impl Connect {
         let outcome = pending.client.clone().credential(&reply, &target, self.clock.now());
         match RegistrationNews::of(&target, &outcome) {
             RegistrationNews::None => {}
-            RegistrationNews::Unknown => self.registry.forget(&target).await?,
+            RegistrationNews::Deleted => self.registry.forget(&target).await?,
             RegistrationNews::Works => {
                 let kept = KeptRegistration { redirect_uri, client: pending.client };
                 self.registry.keep(&target, &kept).await?;

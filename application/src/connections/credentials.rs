@@ -146,7 +146,7 @@ impl UpstreamCredentials {
             Err(_) => Err(TokenRefusal::Other("nothing".into())),
         };
 
-        if RegistrationNews::of(&target, &outcome) == RegistrationNews::Unknown {
+        if RegistrationNews::of(&target, &outcome) == RegistrationNews::Deleted {
             self.registry.forget(&target).await?;
         }
         if ends_connection(&target, &outcome) {

@@ -123,7 +123,7 @@ impl Decision {
 
     /// Whether the caller may try this operation at all. A call that is refused here does not count
     /// against the write limit, or a reader's attempts would lock out the user's other agents.
-    pub fn check_access(&self) -> Result<(), CallError> {
+    pub fn check_may_attempt(&self) -> Result<(), CallError> {
         match self {
             Self::Allow | Self::Deny(DenyReason::Launch(_)) => Ok(()),
             Self::Deny(reason) => Err(reason.to_error()),
@@ -139,7 +139,7 @@ impl Decision {
     }
 
     /// Whether a wider grant would change it. With writes off there is none to ask for.
-    pub fn calls_for_step_up(&self) -> bool {
+    pub fn needs_step_up(&self) -> bool {
         *self == Self::Deny(DenyReason::ReadOnly)
     }
 }
@@ -197,9 +197,9 @@ mod tests {
     #[test]
     fn turning_writes_off_binds_agents_and_offers_no_step_up() {
         let cancel = run_tool("cancel_run");
-        assert!(decision(&agent(Access::Read), &cancel, true).calls_for_step_up());
+        assert!(decision(&agent(Access::Read), &cancel, true).needs_step_up());
         assert_eq!(decision(&agent(Access::Read), &cancel, false), Deny(WritesOff));
-        assert!(!Deny(WritesOff).calls_for_step_up());
+        assert!(!Deny(WritesOff).needs_step_up());
         assert_eq!(decision(&Actor::Person(person()), &cancel, false), Allow);
     }
 
@@ -215,7 +215,7 @@ mod tests {
             catalog: &catalog(),
             settings: &writes(true),
         });
-        assert_eq!(decision.check_access(), Ok(()));
+        assert_eq!(decision.check_may_attempt(), Ok(()));
         assert_eq!(decision.check_allowed(), Err(CallError::Run(Refusal::TemplateRunsOff)));
     }
 

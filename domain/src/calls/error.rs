@@ -87,7 +87,7 @@ pub enum UpstreamError {
 
 /// How far a call got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Delivery {
+pub enum CallOutcome {
     /// It had no effect, so it is safe to make again.
     NotSent,
     Answered,
@@ -96,11 +96,11 @@ pub enum Delivery {
 }
 
 impl CallError {
-    pub fn delivery(&self) -> Delivery {
+    pub fn outcome(&self) -> CallOutcome {
         match self {
-            Self::Upstream { error, .. } => error.delivery(),
-            Self::ToolFailed(_) => Delivery::Answered,
-            Self::InProgress | Self::OutcomeUnknown(_) => Delivery::Unknown,
+            Self::Upstream { error, .. } => error.outcome(),
+            Self::ToolFailed(_) => CallOutcome::Answered,
+            Self::InProgress | Self::OutcomeUnknown(_) => CallOutcome::Unknown,
             Self::ToolNotFound
             | Self::ToolHeld
             | Self::NoProxy
@@ -117,7 +117,7 @@ impl CallError {
             | Self::UnsetVariable { .. }
             | Self::InvalidBaseUrl
             | Self::Run(_)
-            | Self::Unavailable => Delivery::NotSent,
+            | Self::Unavailable => CallOutcome::NotSent,
         }
     }
 
@@ -138,10 +138,10 @@ impl CallError {
 }
 
 impl UpstreamError {
-    pub fn delivery(&self) -> Delivery {
+    pub fn outcome(&self) -> CallOutcome {
         match self {
-            Self::Unavailable(_) | Self::Unauthorized => Delivery::NotSent,
-            Self::TimedOut(_) | Self::Interrupted(_) => Delivery::Unknown,
+            Self::Unavailable(_) | Self::Unauthorized => CallOutcome::NotSent,
+            Self::TimedOut(_) | Self::Interrupted(_) => CallOutcome::Unknown,
         }
     }
 

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::error::{CallError, Delivery, LostAnswer};
+use super::error::{CallError, CallOutcome, LostAnswer};
 use crate::{Timestamp, id::UserId, limits::SILENT_SECONDS, secret::Digest};
 
 /// A process that has not renewed its claim for this long is taken for dead.
@@ -91,7 +91,7 @@ impl KeyedCall {
 
 /// Whether a failed call leaves its key free for another try. Only one that had no effect does.
 pub fn frees_key(error: &CallError) -> bool {
-    error.delivery() == Delivery::NotSent
+    error.outcome() == CallOutcome::NotSent
 }
 
 /// Whether a retry that arrived at `since` may go on waiting for the first call.

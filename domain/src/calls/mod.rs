@@ -29,7 +29,7 @@ mod testing;
 pub use answer::{Answer, Output};
 pub use call::Call;
 pub use decision::{Decision, DenyReason, Question, decide};
-pub use error::{CallError, Delivery, LostAnswer, UpstreamError};
+pub use error::{CallError, CallOutcome, LostAnswer, UpstreamError};
 pub use limits::CallsInFlight;
 pub use names::{Route, ToolNames, built_in_tool};
 pub use operation::{IntegrationTool, Operation};

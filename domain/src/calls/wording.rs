@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use super::error::{CallError, Delivery, LostAnswer};
+use super::error::{CallError, CallOutcome, LostAnswer};
 use crate::{
     audit::ErrorStatus,
     text::{clean_data, clip},
@@ -32,7 +32,7 @@ impl CallError {
             Self::RunRateLimited(_) => ErrorStatus::new(429, "MCP_WRITE_RATE_LIMITED"),
             Self::TooManyInFlight => ErrorStatus::new(429, "TOO_MANY_IN_FLIGHT"),
             Self::Unavailable => ErrorStatus::new(500, "UNAVAILABLE"),
-            Self::Upstream { error, .. } if error.delivery() == Delivery::Unknown => {
+            Self::Upstream { error, .. } if error.outcome() == CallOutcome::Unknown => {
                 ErrorStatus::new(504, "OUTCOME_UNKNOWN")
             }
             Self::Upstream { .. }
@@ -165,17 +165,17 @@ mod tests {
 
     #[test]
     fn only_a_call_that_may_have_been_sent_is_said_to_have_perhaps_taken_effect() {
-        for (error, delivery, status) in [
-            (UpstreamError::Unavailable("it is down".into()), Delivery::NotSent, 502),
-            (UpstreamError::Unauthorized, Delivery::NotSent, 502),
-            (UpstreamError::TimedOut(5), Delivery::Unknown, 504),
-            (UpstreamError::Interrupted("it hung up".into()), Delivery::Unknown, 504),
+        for (error, outcome, status) in [
+            (UpstreamError::Unavailable("it is down".into()), CallOutcome::NotSent, 502),
+            (UpstreamError::Unauthorized, CallOutcome::NotSent, 502),
+            (UpstreamError::TimedOut(5), CallOutcome::Unknown, 504),
+            (UpstreamError::Interrupted("it hung up".into()), CallOutcome::Unknown, 504),
         ] {
             let error = error.at(&name("notes"));
-            assert_eq!(error.delivery(), delivery);
+            assert_eq!(error.outcome(), outcome);
             assert_eq!(error.status().http, status);
             let warns = error.message().contains("may still have taken effect");
-            assert_eq!(warns, delivery == Delivery::Unknown, "{error}");
+            assert_eq!(warns, outcome == CallOutcome::Unknown, "{error}");
         }
     }
 

@@ -69,7 +69,7 @@ impl TokenSearch {
 /// any other failure the connection stays, and a later call tries again.
 pub fn ends_connection(target: &Target, outcome: &Result<Credential, TokenRefusal>) -> bool {
     *outcome == Err(TokenRefusal::Ended)
-        || RegistrationNews::of(target, outcome) == RegistrationNews::Unknown
+        || RegistrationNews::of(target, outcome) == RegistrationNews::Deleted
 }
 
 #[cfg(test)]

@@ -44,7 +44,7 @@ pub enum RegistrationNews {
     /// Only a client that has worked is kept, since services delete those that nobody used.
     Works,
     /// The service has deleted the client, so the next connection must register another.
-    Unknown,
+    Deleted,
 }
 
 impl RegistrationNews {
@@ -53,7 +53,7 @@ impl RegistrationNews {
             matches!(&target.personal, Some(Personal::OAuth(app)) if app.client_id.is_none());
         match outcome {
             Ok(_) if is_registered => Self::Works,
-            Err(TokenRefusal::UnknownClient) if is_registered => Self::Unknown,
+            Err(TokenRefusal::UnknownClient) if is_registered => Self::Deleted,
             _ => Self::None,
         }
     }

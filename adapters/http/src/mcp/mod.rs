@@ -95,7 +95,7 @@ async fn check_and_serve(
         return Ok(HttpResponse::Accepted().finish());
     }
     if let Some(tool) = message.called_tool()
-        && tools.calls_for_step_up(&caller, tool).await?
+        && tools.needs_step_up(&caller, tool).await?
     {
         return Ok(challenge::insufficient_scope(endpoint, "mcp:write", &site.base, message.id));
     }

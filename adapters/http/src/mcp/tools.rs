@@ -36,8 +36,8 @@ impl EndpointTools {
         self.gateway.list(self.endpoint, caller).await.map_err(internal)
     }
 
-    pub async fn calls_for_step_up(&self, caller: &Caller, name: &str) -> Result<bool, Fault> {
-        self.gateway.calls_for_step_up(self.endpoint, caller, name).await
+    pub async fn needs_step_up(&self, caller: &Caller, name: &str) -> Result<bool, Fault> {
+        self.gateway.needs_step_up(self.endpoint, caller, name).await
     }
 
     /// To drop the future cancels a read. The gateway sees a write through to its end.
