@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use postern_domain::{
-    access::{Actor, Caller, Denial, Endpoint, Person, Proof, PublicUrl, SessionClaims},
+    access::{
+        Actor, Caller, Credentials, Denial, Endpoint, Person, Presented, PresentedToRest, Proof,
+        PublicUrl, SessionClaims,
+    },
     calls::CallError,
     oauth::{AccessClaims, KeyPurpose},
     secret::{Digest, Secret},
@@ -16,13 +19,6 @@ use crate::{
     settings::LiveSettings,
     signing_keys::SigningKeys,
 };
-
-/// What a request presents, not yet checked.
-#[derive(Debug, Default)]
-pub struct Credentials {
-    pub api_key: Option<Secret>,
-    pub bearer: Option<Secret>,
-}
 
 pub struct Authenticate {
     base: PublicUrl,
@@ -53,37 +49,33 @@ impl Authenticate {
         }
     }
 
-    /// The caller on an MCP endpoint. The first credential present decides: a bad API key is not
-    /// rescued by a good token, which might be someone else's.
     pub async fn on_endpoint(
         &self,
         endpoint: Endpoint,
         given: &Credentials,
     ) -> Result<Caller, Error<Denial>> {
-        let takes_any = endpoint.takes_any_credential();
-        if takes_any && let Some(key) = &given.api_key {
-            return self.by_api_key(key.digest()).await;
-        }
-        let token = given.bearer.as_ref().ok_or(Denial::Missing)?;
+        let presented = given.on_endpoint(endpoint)?;
+        let token = match presented {
+            Presented::ApiKey(key) => return self.by_api_key(key.digest()).await,
+            Presented::AccessToken(token) | Presented::AccessTokenOrSession(token) => token,
+        };
         let claims: Option<AccessClaims> =
             self.keys.verify(KeyPurpose::AccessToken, token.expose()).await?;
-        match claims {
-            Some(claims) => {
-                claims.check(endpoint, &self.base, self.clock.now())?;
-                self.by_access_token(claims).await
-            }
-            None if takes_any => self.as_agent(self.person(token).await?).await,
-            None => Err(Denial::Invalid.into()),
+        if let Some(claims) = claims {
+            claims.check(endpoint, &self.base, self.clock.now())?;
+            return self.by_access_token(claims).await;
+        }
+        match presented {
+            Presented::AccessTokenOrSession(_) => self.as_agent(self.person(token).await?).await,
+            _ => Err(Denial::Invalid.into()),
         }
     }
 
-    /// An API key is an agent's, and a session a person's. An access token is refused.
     pub async fn on_rest(&self, given: &Credentials) -> Result<Actor, Error<Denial>> {
-        if let Some(key) = &given.api_key {
-            return self.by_api_key(key.digest()).await.map(Actor::Agent);
+        match given.on_rest()? {
+            PresentedToRest::ApiKey(key) => self.by_api_key(key.digest()).await.map(Actor::Agent),
+            PresentedToRest::Session(token) => self.person(token).await.map(Actor::Person),
         }
-        let token = given.bearer.as_ref().ok_or(Denial::Missing)?;
-        self.person(token).await.map(Actor::Person)
     }
 
     pub async fn person(&self, session_token: &Secret) -> Result<Person, Error<Denial>> {

@@ -3,12 +3,11 @@
 use std::{net::IpAddr, sync::Arc};
 
 use postern_domain::{
-    access::{Email, Person, Provider, PublicUrl, Session, SignInRefusal, User, local_path},
+    access::{Email, PendingSignIn, Person, Provider, PublicUrl, Session, SignInRefusal, User},
     limits::{RateLimit, Throttled},
     oauth::{AuthorizationResponse, KeyPurpose},
-    secret::{Digest, Secret},
+    secret::Secret,
 };
-use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Fault, Ports, Reason, Result,
@@ -19,8 +18,6 @@ use crate::{
     },
     signing_keys::SigningKeys,
 };
-
-const ATTEMPT_SECONDS: i64 = 15 * 60;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SignInError {
@@ -68,16 +65,6 @@ pub struct Arrival {
     pub session_token: Secret,
     /// The page that the person was on their way to.
     pub next: String,
-}
-
-/// A sign-in that is under way at a provider. It travels encrypted as the `state`, and opens only
-/// with the cookie of the browser that began it.
-#[derive(Serialize, Deserialize)]
-struct Pending {
-    /// The nonce and the PKCE verifier are derived from this.
-    seed: String,
-    next: String,
-    expires: i64,
 }
 
 pub struct SignIn {
@@ -160,11 +147,7 @@ impl SignIn {
         next: &str,
     ) -> Result<String, Error<SignInError>> {
         let provider = self.provider(slug)?;
-        let pending = Pending {
-            seed: self.entropy.secret("").expose().into(),
-            next: local_path(next).into(),
-            expires: self.clock.now().timestamp() + ATTEMPT_SECONDS,
-        };
+        let pending = PendingSignIn::begin(self.entropy.secret(""), next, self.clock.now());
         let state = self.vault.seal_json(&sealing_context(slug, browser), &pending)?;
         let attempt = self.attempt(slug, &pending);
         Ok(provider.authorization_url(&attempt, &state).await.map_err(provider_down)?)
@@ -178,7 +161,8 @@ impl SignIn {
         response: &AuthorizationResponse,
     ) -> Result<Arrival, Error<SignInError>> {
         let provider = self.provider(slug)?;
-        let pending = self.open_state(slug, browser, &response.state)?;
+        let pending = self.vault.open_json(&sealing_context(slug, browser), &response.state);
+        let pending = PendingSignIn::resume(pending, self.clock.now())?;
         let issuer = provider.issuer().await.map_err(provider_down)?;
         let code = response.code_for_sign_in(&issuer)?;
 
@@ -210,24 +194,11 @@ impl SignIn {
         provider.ok_or(SignInError::NoSuchProvider)
     }
 
-    fn open_state(
-        &self,
-        slug: &str,
-        browser: &Secret,
-        state: &str,
-    ) -> Result<Pending, SignInRefusal> {
-        match self.vault.open_json::<Pending>(&sealing_context(slug, browser), state) {
-            Some(pending) if self.clock.now().timestamp() < pending.expires => Ok(pending),
-            _ => Err(SignInRefusal::StaleAttempt),
-        }
-    }
-
-    fn attempt(&self, slug: &str, pending: &Pending) -> ProviderAttempt {
-        let derive = |label| Secret::new(Digest::of(format!("{label}:{}", pending.seed)).0);
+    fn attempt(&self, slug: &str, pending: &PendingSignIn) -> ProviderAttempt {
         ProviderAttempt {
             redirect_uri: self.base.at(&format!("/login/{slug}/callback")),
-            nonce: derive("nonce"),
-            verifier: derive("verifier"),
+            nonce: pending.nonce(),
+            verifier: pending.verifier(),
         }
     }
 }

@@ -4,13 +4,14 @@ use std::{net::Ipv4Addr, sync::Arc};
 
 use postern_application::{
     Error, Ports, UseCases,
-    authenticate::Credentials,
     oauth::TokenReply,
     ports::{AuditLog, Entropy, Progress, Vault},
     sources::{BrowserFactory, UpstreamFactory},
 };
 use postern_domain::{
-    access::{Access, Actor, Admin, Caller, Denial, Endpoint, KeyRequest, Person, Role},
+    access::{
+        Access, Actor, Admin, Caller, Credentials, Denial, Endpoint, KeyRequest, Person, Role,
+    },
     audit::{AuditEntry, AuditFilter},
     calls::{Call, CallError},
     oauth::OAuthError,

@@ -275,7 +275,7 @@ async fn delete_owned(
     Ok(())
 }
 
-fn user_from_row(row: users::Model) -> Result<User> {
+pub(crate) fn user_from_row(row: users::Model) -> Result<User> {
     Ok(User {
         id: row.id.into(),
         email: from_text(row.email)?,

@@ -3,7 +3,6 @@
 use async_trait::async_trait;
 use postern_application::{Result, ports::ConnectionStore};
 use postern_domain::{
-    access::UserStatus,
     connections::{Attempt, Connection},
     id::{AttemptId, UserId},
 };
@@ -14,8 +13,8 @@ use sea_orm::{
 
 use crate::{
     Database,
-    accounts::USERS_LOCK,
-    column::{from_millis, optional_millis, searchable, to_text},
+    accounts::{USERS_LOCK, user_from_row},
+    column::{from_millis, optional_millis, searchable},
     entities::{attempts, connections, registrations, users},
     fault::OrFault,
     rows::{insert, upsert},
@@ -45,12 +44,10 @@ impl ConnectionStore for Database {
         let transaction = self.begin_locked(USERS_LOCK).await?;
         let user =
             users::Entity::find_by_id(connection.user.0).one(&transaction).await.or_fault()?;
+        let Some(user) = user.map(user_from_row).transpose()? else { return Ok(false) };
         let attempt = attempts::Entity::find_by_id(attempt.0).one(&transaction).await.or_fault()?;
-        let Some(attempt) = attempt else {
-            return Ok(false);
-        };
-        let user_is_active = user.is_some_and(|user| user.status == to_text(UserStatus::Active));
-        if attempt.connected || !user_is_active {
+        let Some(attempt) = attempt else { return Ok(false) };
+        if !attempt_from_row(attempt.clone()).may_connect(&user) {
             return Ok(false);
         }
 

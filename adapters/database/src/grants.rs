@@ -97,9 +97,9 @@ impl GrantStore for Database {
             return Ok(Redemption::unknown("refresh token"));
         };
 
-        let verdict = refresh_token_from_row(&row).redeem(standing, refresh, now);
-        let is_first_use = row.spent_at.is_none();
-        if matches!(verdict, Redemption::Issue { .. }) && is_first_use {
+        let token = refresh_token_from_row(&row);
+        let verdict = token.redeem(standing, refresh, now);
+        if token.is_spent_by(&verdict) {
             row.spent_at = Some(now.timestamp_millis());
             upsert(&transaction, row).await?;
         }

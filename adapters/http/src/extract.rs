@@ -6,8 +6,8 @@ use std::{
 };
 
 use actix_web::{HttpRequest, http::StatusCode, web::Data};
-use postern_application::{Error, Fault, authenticate::Credentials, settings::Gate};
-use postern_domain::{secret::Secret, settings::Settings};
+use postern_application::{Error, Fault, settings::Gate};
+use postern_domain::{access::Credentials, secret::Secret, settings::Settings};
 
 use crate::{Site, error::ApiError};
 

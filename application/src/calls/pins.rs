@@ -1,4 +1,4 @@
-//! Holding the tools whose definitions have changed, until an admin accepts them.
+//! Holding the tools whose definitions have changed, until they change back or an admin accepts them.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -96,7 +96,7 @@ impl Pins {
     }
 
     /// Every definition that waits for an admin.
-    pub async fn held(&self) -> Result<Vec<Held>> {
+    pub async fn held(&self, _: &Admin) -> Result<Vec<Held>> {
         let catalog = self.catalog.get().await?;
         let mut held = self.store.held().await?;
         held.retain(|held| {
@@ -107,7 +107,7 @@ impl Pins {
 
     /// Gives `None` if nothing of this fingerprint is held, as when the tool has changed again.
     pub async fn accept(&self, by: &Admin, fingerprint: &str) -> Result<Option<Held>> {
-        let all_held = self.held().await?;
+        let all_held = self.held(by).await?;
         let Some(held) = all_held.into_iter().find(|held| held.fingerprint() == fingerprint) else {
             return Ok(None);
         };

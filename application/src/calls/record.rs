@@ -31,7 +31,8 @@ impl<'a> CallRecord<'a> {
         &self.touched_run
     }
 
-    /// Stores the row as unfinished, so that a crash cannot hide a call that was sent.
+    /// Stores the row as unfinished, so that a crash does not hide a call that was sent. If the row
+    /// cannot be stored, that is logged and the call goes on.
     pub async fn store_before_sending(&mut self) {
         if let Some(entry) = &self.entry {
             self.number = self.audit.record(AuditEntry::clone(entry)).await;

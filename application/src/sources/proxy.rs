@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use postern_domain::{
     JsonObject,
-    calls::{Answer, CallError, Operation, UpstreamError},
+    calls::{Answer, CallError, Operation},
     catalog::Target,
 };
 
@@ -39,10 +39,6 @@ impl ToolSource for ProxySource {
         };
         let outgoing = request.toward(&target)?;
         let reply = self.web.send(outgoing, target.timeout).await;
-        let reply = reply.map_err(|error| error.at(&target.name))?;
-        if reply.status == 401 {
-            return Err(UpstreamError::Unauthorized.at(&target.name));
-        }
-        Ok(Answer::Web(reply.relayed(&target.credentials())))
+        reply.map_err(|error| error.at(&target.name))?.into_proxy_answer(&target)
     }
 }

@@ -2,13 +2,18 @@
 
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
 use super::{User, UserStatus};
 use crate::{
+    Timestamp,
     oauth::{AuthorizationResponse, Issuer},
-    secret::Secret,
+    secret::{Digest, Secret, exposed},
 };
 
 const PASSWORD_CHARACTERS: RangeInclusive<usize> = 12..=1024;
+/// How long a person has to sign in at a provider.
+const PENDING_SECONDS: i64 = 15 * 60;
 
 /// Why a sign-in failed, in words for the person who tried it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,6 +50,43 @@ impl User {
             UserStatus::Pending => Err(SignInRefusal::Pending),
             UserStatus::Deactivated => Err(SignInRefusal::Deactivated),
         }
+    }
+}
+
+/// A sign-in that is under way at a provider. It travels encrypted as the `state`, and opens only
+/// with the cookie of the browser that began it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PendingSignIn {
+    #[serde(serialize_with = "exposed")]
+    seed: Secret,
+    /// The page that the person was on their way to.
+    pub next: String,
+    expires: i64,
+}
+
+impl PendingSignIn {
+    pub fn begin(seed: Secret, next: &str, now: Timestamp) -> Self {
+        Self { seed, next: local_path(next).into(), expires: now.timestamp() + PENDING_SECONDS }
+    }
+
+    /// `opened` is `None` if the `state` was not this browser's.
+    pub fn resume(opened: Option<Self>, now: Timestamp) -> Result<Self, SignInRefusal> {
+        opened
+            .filter(|pending| now.timestamp() < pending.expires)
+            .ok_or(SignInRefusal::StaleAttempt)
+    }
+
+    pub fn nonce(&self) -> Secret {
+        self.derive("nonce")
+    }
+
+    /// The PKCE verifier.
+    pub fn verifier(&self) -> Secret {
+        self.derive("verifier")
+    }
+
+    fn derive(&self, label: &str) -> Secret {
+        Secret::new(Digest::of(format!("{label}:{}", self.seed.expose())).0)
     }
 }
 

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::error::CallError;
+use super::{
+    answer::Answer,
+    error::{CallError, UpstreamError},
+};
 use crate::{
     Timestamp,
     access::{Caller, Denial, Proof, PublicUrl},
@@ -155,8 +158,17 @@ impl ProxyRequest {
 }
 
 impl WebReply {
+    /// The answer to a proxied request. A 401 is about Postern's credential and not the caller's, so it
+    /// is a failure of the call, and one that had no effect.
+    pub fn into_proxy_answer(self, target: &Target) -> Result<Answer, CallError> {
+        if self.status == 401 {
+            return Err(UpstreamError::Unauthorized.at(&target.name));
+        }
+        Ok(Answer::Web(self.relayed(&target.credentials())))
+    }
+
     /// The reply that goes back: without cookies, and without the credential if the API repeats it.
-    pub fn relayed(self, credentials: &[Secret]) -> Self {
+    fn relayed(self, credentials: &[Secret]) -> Self {
         let headers = self
             .headers
             .into_iter()

@@ -108,6 +108,11 @@ impl Attempt {
         Ok(attempt)
     }
 
+    /// Whether a store may spend this attempt on a connection, as of the moment that it holds its lock.
+    pub fn may_connect(&self, user: &User) -> bool {
+        !self.connected && user.is_active()
+    }
+
     /// Each integration has a callback of its own, so that one service cannot pass off another's code.
     pub fn check_callback(&self, integration: &str) -> Result<(), ConnectRefusal> {
         if self.integration != integration {

@@ -52,8 +52,13 @@ impl Refresh {
 }
 
 impl RefreshToken {
-    /// Decides whether this token earns new tokens. The store spends it only on a verdict of
-    /// `Issue`, and keeps the time of its first use.
+    /// Whether a store must mark it as spent now. A refusal spends nothing, and a token that is served
+    /// again within the grace period keeps the time of its first use.
+    pub fn is_spent_by(&self, verdict: &Redemption) -> bool {
+        self.spent_at.is_none() && matches!(verdict, Redemption::Issue { .. })
+    }
+
+    /// Decides whether this token earns new tokens.
     pub fn redeem(&self, standing: Standing, request: &Refresh, now: Timestamp) -> Redemption {
         if let Err(error) = standing.check(&request.client_id) {
             return Redemption::Refuse(error);

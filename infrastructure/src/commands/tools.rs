@@ -32,7 +32,7 @@ async fn list(cases: &UseCases) -> Result<()> {
 }
 
 async fn list_held(cases: &UseCases) -> Result<()> {
-    let held_tools = cases.pins.held().await?;
+    let held_tools = cases.pins.held(&Admin::CONSOLE).await?;
     if held_tools.is_empty() {
         say!("No tool is held.");
     }

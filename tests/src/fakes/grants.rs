@@ -244,8 +244,8 @@ impl GrantStore for MemoryStore {
             return Ok(Redemption::unknown("refresh token"));
         };
         let verdict = token.redeem(standing, refresh, now);
-        if matches!(verdict, Redemption::Issue { .. }) {
-            let spent = RefreshToken { spent_at: token.spent_at.or(Some(now)), ..token };
+        if token.is_spent_by(&verdict) {
+            let spent = RefreshToken { spent_at: Some(now), ..token };
             state.oauth.refresh_tokens.insert(refresh.token.clone(), spent);
         }
         Ok(state.oauth.carry_out(verdict, successor))

@@ -55,9 +55,9 @@ impl ConnectionStore for MemoryStore {
 
     async fn connect(&self, id: AttemptId, connection: &Connection) -> Result<bool> {
         let mut state = self.state()?;
-        let active = state.accounts.users[&connection.user].is_active();
+        let user = state.accounts.users[&connection.user].clone();
         let Some(attempt) =
-            state.integrations.attempts.get_mut(&id).filter(|attempt| active && !attempt.connected)
+            state.integrations.attempts.get_mut(&id).filter(|attempt| attempt.may_connect(&user))
         else {
             return Ok(false);
         };

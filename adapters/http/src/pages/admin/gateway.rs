@@ -131,7 +131,7 @@ pub(super) async fn integrations(
     pins: Data<Pins>,
 ) -> PageResult {
     let integrations = directory.health(&admin, Wait::Briefly).await?;
-    let held = pins.held().await?;
+    let held = pins.held(&admin).await?;
     Ok(page(&IntegrationsPage { session, integrations, held }))
 }
 

@@ -1,0 +1,72 @@
+//! Which of a request's credentials decides who is calling.
+
+use super::{Denial, Endpoint};
+use crate::secret::Secret;
+
+/// What a request presents, not yet checked.
+#[derive(Debug, Default)]
+pub struct Credentials {
+    pub api_key: Option<Secret>,
+    pub bearer: Option<Secret>,
+}
+
+/// The one credential that is checked, and what it may be.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Presented<'a> {
+    ApiKey(&'a Secret),
+    AccessToken(&'a Secret),
+    AccessTokenOrSession(&'a Secret),
+}
+
+impl Credentials {
+    /// The first credential present decides: a bad API key is not rescued by a good token, which
+    /// might be someone else's.
+    pub fn on_endpoint(&self, endpoint: Endpoint) -> Result<Presented<'_>, Denial> {
+        if !endpoint.takes_any_credential() {
+            return self.bearer.as_ref().map(Presented::AccessToken).ok_or(Denial::Missing);
+        }
+        match &self.api_key {
+            Some(key) => Ok(Presented::ApiKey(key)),
+            None => {
+                self.bearer.as_ref().map(Presented::AccessTokenOrSession).ok_or(Denial::Missing)
+            }
+        }
+    }
+
+    /// Likewise on a REST route. An access token works only on its own MCP endpoint.
+    pub fn on_rest(&self) -> Result<PresentedToRest<'_>, Denial> {
+        match &self.api_key {
+            Some(key) => Ok(PresentedToRest::ApiKey(key)),
+            None => self.bearer.as_ref().map(PresentedToRest::Session).ok_or(Denial::Missing),
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum PresentedToRest<'a> {
+    /// Its holder is an agent.
+    ApiKey(&'a Secret),
+    /// Its holder is a person.
+    Session(&'a Secret),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Endpoint::*, Presented::*, *};
+
+    #[test]
+    fn the_first_credential_that_an_endpoint_takes_decides() {
+        let key = Secret::new("key");
+        let token = Secret::new("token");
+        for (api_key, bearer, endpoint, expected) in [
+            (Some(&key), Some(&token), Workbench, Ok(ApiKey(&key))),
+            (None, Some(&token), Workbench, Ok(AccessTokenOrSession(&token))),
+            (None, None, Workbench, Err(Denial::Missing)),
+            (Some(&key), Some(&token), Runs, Ok(AccessToken(&token))),
+            (Some(&key), None, Runs, Err(Denial::Missing)),
+        ] {
+            let given = Credentials { api_key: api_key.cloned(), bearer: bearer.cloned() };
+            assert_eq!(given.on_endpoint(endpoint), expected);
+        }
+    }
+}
