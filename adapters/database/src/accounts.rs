@@ -37,7 +37,11 @@ impl AccountStore for Database {
         let transaction = self.begin_locked(USERS_LOCK).await?;
         let earlier = find_account(&transaction, &user.email).await?;
         let earlier_hash = earlier.as_ref().and_then(|account| account.password_hash.clone());
-        let user = user.enrolled_over(earlier.map(|account| account.user));
+        let earlier = earlier.map(|account| account.user);
+        let user = user.enrolled_over(earlier.clone());
+        if let Some(earlier) = earlier {
+            end_holdings(&transaction, user.id, Holding::ended_between(&earlier, &user)).await?;
+        }
         if password_hash.is_some() {
             end_holdings(&transaction, user.id, Holding::ENDED_BY_NEW_PASSWORD).await?;
         }
@@ -109,7 +113,8 @@ impl AccountStore for Database {
         let verdict = account.user.changed(change, admins);
         if let Ok(user) = &verdict {
             upsert(&transaction, user_to_row(user, account.password_hash)).await?;
-            end_holdings(&transaction, user.id, Holding::ended_for(user)).await?;
+            end_holdings(&transaction, user.id, Holding::ended_between(&account.user, user))
+                .await?;
         }
         transaction.commit().await.or_fault()?;
         Ok(verdict)

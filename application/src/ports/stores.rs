@@ -44,7 +44,7 @@ pub trait AccountStore: Send + Sync {
         allowed_domains: &[String],
         new_id: UserId,
     ) -> Verdict<User, SignInRefusal>;
-    /// Applies [`User::changed`], and ends what [`postern_domain::access::Holding::ended_for`] names.
+    /// Applies [`User::changed`], and ends what [`postern_domain::access::Holding::ended_between`] names.
     async fn change_user(&self, email: &Email, change: UserChange)
     -> Verdict<User, AccountRefusal>;
     /// Pending users first, then by email.

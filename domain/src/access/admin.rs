@@ -51,7 +51,7 @@ impl UserChange {
 
 impl User {
     /// This user after `change`, unless that would leave no active admin. `active_admins` counts
-    /// this user too.
+    /// this user too. [`super::Holding::ended_between`] says what the change ends.
     pub fn changed(&self, change: UserChange, active_admins: u64) -> Result<Self, AccountRefusal> {
         let mut next = self.clone();
         match change {

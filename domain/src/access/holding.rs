@@ -18,9 +18,11 @@ impl Holding {
     /// Whoever knew the old password may have signed in with it.
     pub const ENDED_BY_NEW_PASSWORD: &[Self] = &[Self::Sessions];
 
-    /// What ends when an admin's change leaves the user like this. Deactivation ends everything.
-    pub fn ended_for(user: &User) -> &'static [Self] {
-        if user.is_active() {
+    /// What ends when an admin changes a user. Deactivation ends all of these, though not the user's
+    /// runs in flight. Coming back ends them again, since a request that was under way during the
+    /// deactivation may have added one.
+    pub fn ended_between(before: &User, after: &User) -> &'static [Self] {
+        if before.is_active() && after.is_active() {
             return &[];
         }
         &[Self::Sessions, Self::ApiKeys, Self::Consents, Self::Connections]

@@ -75,3 +75,19 @@ pub async fn deactivation_ends_every_credential_for_good(stores: Stores) {
     accounts.end_session(credentials[1].0).await.unwrap();
     assert_eq!(accounts.session(credentials[1].0).await, Ok(None));
 }
+
+pub async fn a_key_that_raced_a_deactivation_does_not_come_back(Stores { accounts, .. }: Stores) {
+    for is_added_again in [false, true] {
+        let ada = accounts.enroll(user("ada@example.test"), None).await.unwrap();
+        accounts.change_user(&ada.email, UserChange::Deactivate).await.unwrap().unwrap();
+        let secret = digest();
+        accounts.add_api_key(&secret, &crate::sample::api_key(&ada)).await.unwrap();
+
+        if is_added_again {
+            accounts.enroll(user("ada@example.test"), None).await.unwrap();
+        } else {
+            accounts.change_user(&ada.email, UserChange::Approve).await.unwrap().unwrap();
+        }
+        assert_eq!(accounts.api_key(&secret).await, Ok(None));
+    }
+}

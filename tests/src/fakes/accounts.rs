@@ -52,7 +52,10 @@ impl AccountStore for MemoryStore {
     async fn enroll(&self, user: User, password_hash: Option<String>) -> Result<User> {
         let mut state = self.state()?;
         let earlier = state.accounts.named(&user.email);
-        let user = user.enrolled_over(earlier);
+        let user = user.enrolled_over(earlier.clone());
+        if let Some(earlier) = earlier {
+            state.end_holdings(user.id, Holding::ended_between(&earlier, &user));
+        }
         if let Some(hash) = password_hash {
             state.accounts.hashes.insert(user.id, hash);
             state.end_holdings(user.id, Holding::ENDED_BY_NEW_PASSWORD);
@@ -109,14 +112,13 @@ impl AccountStore for MemoryStore {
     ) -> Verdict<User, AccountRefusal> {
         let mut state = self.state()?;
         let admins = state.accounts.users.values().filter(|user| user.administers()).count() as u64;
-        let verdict = state
-            .accounts
-            .named(email)
-            .ok_or(AccountRefusal::Unknown(email.clone()))
-            .and_then(|user| user.changed(change, admins));
+        let Some(before) = state.accounts.named(email) else {
+            return Ok(Err(AccountRefusal::Unknown(email.clone())));
+        };
+        let verdict = before.changed(change, admins);
         if let Ok(user) = &verdict {
             state.accounts.users.insert(user.id, user.clone());
-            state.end_holdings(user.id, Holding::ended_for(user));
+            state.end_holdings(user.id, Holding::ended_between(&before, user));
         }
         Ok(verdict)
     }
