@@ -10,6 +10,7 @@ use postern_domain::{
     id::RunId,
     runs::{Claim, Event, FailureKind, LEASE, Report, Run, RunTarget, StepFailure},
     secret::{Secret, redact},
+    settings::Settings,
 };
 
 use super::job::JobBuilder;
@@ -70,8 +71,9 @@ impl Worker {
 
     /// Does what is due: one step, or the end of a run that timed out or kept crashing.
     pub async fn visit(&self, id: RunId) -> Result<()> {
-        // The catalog is read first, so that a failure to read it costs no attempt.
+        // These are read first, so that a failure to read them costs no attempt.
         let catalog = self.catalog.reload().await?;
+        let settings = self.settings.get().await?;
         let began = self.clock.now();
         let Ok(run) = self.runs.transition(id, &Event::Visit, began).await? else { return Ok(()) };
         let Some(claim) = run.claim() else { return Ok(()) };
@@ -83,7 +85,7 @@ impl Worker {
             JobBuilder { catalog: &catalog, environment: &*self.environment, base: &self.base };
         let report = match builder.build(&run, step, patch) {
             Ok(Some(job)) => {
-                let work = pin!(self.perform(&run, job));
+                let work = pin!(self.perform(&run, job, &settings));
                 let claim_lost = pin!(self.hold(id, claim, began));
                 match select(work, claim_lost).await {
                     Either::Left((report, _)) => report,
@@ -97,8 +99,8 @@ impl Worker {
         self.finish(id, claim, report).await
     }
 
-    async fn perform(&self, run: &Run, mut job: Job) -> Report {
-        match self.launchers_token(run, &job).await {
+    async fn perform(&self, run: &Run, mut job: Job, settings: &Settings) -> Report {
+        match self.launchers_token(run, &job, settings).await {
             Ok(None) => {}
             Ok(Some(token)) => {
                 job.secrets.push(token.clone());
@@ -115,12 +117,15 @@ impl Worker {
     }
 
     /// The launcher's own token at the forge, if this job delivers and is to do so in their name.
-    async fn launchers_token(&self, run: &Run, job: &Job) -> Result<Option<Secret>, CallError> {
-        let settings = self.settings.get().await;
-        let is_enabled = settings.is_ok_and(|settings| settings.user_credentials_enabled);
+    async fn launchers_token(
+        &self,
+        run: &Run,
+        job: &Job,
+        settings: &Settings,
+    ) -> Result<Option<Secret>, CallError> {
         let delivers = matches!(job.task, Task::Deliver { .. });
         match job.url.parse() {
-            Ok(url) if is_enabled && delivers => {
+            Ok(url) if settings.user_credentials_enabled && delivers => {
                 self.credentials.for_repository(run.head.user, &url).await
             }
             _ => Ok(None),
