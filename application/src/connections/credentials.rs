@@ -150,7 +150,8 @@ impl UpstreamCredentials {
             self.registry.forget(&target).await?;
         }
         if ends_connection(&target, &outcome) {
-            self.connections.replace(&claimed, None).await?;
+            let deleted = None;
+            self.connections.replace(&claimed, deleted).await?;
             return Err(not_connected(&target));
         }
         let mut released =

@@ -117,7 +117,13 @@ impl Decision {
             Self::Deny(
                 reason @ (DenyReason::OtherTeam | DenyReason::DeniedTool | DenyReason::HeldTool),
             ) => Err(reason.to_error()),
-            Self::Deny(_) | Self::Allow => Ok(()),
+            Self::Allow
+            | Self::Deny(
+                DenyReason::NoProxy
+                | DenyReason::WritesOff
+                | DenyReason::ReadOnly
+                | DenyReason::Launch(_),
+            ) => Ok(()),
         }
     }
 
@@ -126,7 +132,14 @@ impl Decision {
     pub fn check_may_attempt(&self) -> Result<(), CallError> {
         match self {
             Self::Allow | Self::Deny(DenyReason::Launch(_)) => Ok(()),
-            Self::Deny(reason) => Err(reason.to_error()),
+            Self::Deny(
+                reason @ (DenyReason::OtherTeam
+                | DenyReason::DeniedTool
+                | DenyReason::HeldTool
+                | DenyReason::NoProxy
+                | DenyReason::WritesOff
+                | DenyReason::ReadOnly),
+            ) => Err(reason.to_error()),
         }
     }
 

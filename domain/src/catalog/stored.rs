@@ -43,7 +43,8 @@ impl Catalog {
         Self::deserialize(Value::Object(members)).map_err(|_| NewerCatalog)
     }
 
-    /// A key that is new in a later format must be left out of the stored JSON while it is unused.
+    /// For a new key, raise [`NEWEST_FORMAT`], give that number here while the key is in use, and mark
+    /// the key `skip_serializing_if` unused. Without the last, older replicas refuse every catalog.
     fn oldest_format(&self) -> u64 {
         if self.integrations.iter().any(|entry| entry.oauth.issuer.is_some()) { 2 } else { 1 }
     }
