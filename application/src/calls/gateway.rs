@@ -95,13 +95,17 @@ impl Gateway {
     }
 
     /// Makes a call whose operation the entrance already knows.
-    pub async fn call(
-        self: &Arc<Self>,
+    pub fn call<'a>(
+        self: &'a Arc<Self>,
         call: Call,
-        progress: Option<&dyn Progress>,
-    ) -> Result<Output, CallError> {
-        let served = self.directory.served().await?;
-        self.start(served, call, progress).await
+        progress: Option<&'a dyn Progress>,
+    ) -> impl Future<Output = Result<Output, CallError>> + 'a {
+        // Thousands of waits may be open at once, and an `async fn` would hold the call twice over.
+        let call = Box::new(call);
+        async move {
+            let served = self.directory.served().await?;
+            self.start(served, call, progress).await
+        }
     }
 
     /// Makes a call to the tool that an execution names.
@@ -113,14 +117,14 @@ impl Gateway {
         let served = self.directory.served().await?;
         let operation = self.directory.resolve(&served, caller.user(), &execution.tool).await?;
         let call = Call::of_execution(caller.clone(), operation, execution);
-        self.start(served, call, None).await
+        self.start(served, Box::new(call), None).await
     }
 
     /// Runs the call in its request's own task, unless it must go on when its client leaves.
     async fn start(
         self: &Arc<Self>,
         served: Arc<ServedCatalog>,
-        mut call: Call,
+        mut call: Box<Call>,
         progress: Option<&dyn Progress>,
     ) -> Result<Output, CallError> {
         if !call.outlives_client() {
@@ -140,7 +144,7 @@ impl Gateway {
     ) -> Result<Output, CallError> {
         // A batch or a slow upload can outlast the grant that it began under.
         if call.operation.is_write() {
-            call.actor = self.authenticate.current(&call.actor).await?;
+            call.actor = Box::pin(self.authenticate.current(&call.actor)).await?;
         }
         let settings = self.settings.get().await?;
         let configuration = Configuration { served, settings: &settings };
@@ -194,16 +198,17 @@ impl Gateway {
         progress: Option<&dyn Progress>,
     ) -> Result<Answer, CallError> {
         let destination = served.destination(&call.operation)?;
-        let perform = |credential| {
+        let perform = |arguments, credential| {
             let touched_run = record.touched_run();
             let context = CallContext { actor: &call.actor, credential, progress, touched_run };
-            destination.source.perform(&call.operation, arguments.clone(), context)
+            destination.source.perform(&call.operation, arguments, context)
         };
         match destination.target {
             Some(target) if target.personal.is_some() => {
-                Box::pin(self.credentials.with(call.actor.user().id, target, perform)).await
+                let attempt = |credential| perform(arguments.clone(), credential);
+                Box::pin(self.credentials.with(call.actor.user().id, target, attempt)).await
             }
-            _ => perform(None).await,
+            _ => perform(arguments, None).await,
         }
     }
 }

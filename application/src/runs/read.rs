@@ -1,6 +1,6 @@
 //! Reading runs, as far as the reader's teams reach.
 
-use std::sync::Arc;
+use std::{ops::ControlFlow, sync::Arc, time::Duration};
 
 use postern_domain::{
     access::{Actor, Person, PublicUrl, User},
@@ -79,7 +79,7 @@ impl ReadRuns {
             }
             Query::WaitForRun { target, timeout_seconds } => {
                 let watch = Watch::begin(timeout_seconds, progress.is_some(), self.clock.now());
-                self.wait(actor.clone(), target, watch, progress).await?.into()
+                self.wait(actor, target, watch, progress).await?
             }
         };
         Ok(output)
@@ -119,32 +119,49 @@ impl ReadRuns {
         Ok(catalog.visible(user, run)?)
     }
 
-    /// Polls until the watch says to stop. The grant is read again before each further poll.
+    /// Polls until the watch says to stop.
     async fn wait(
         &self,
-        mut actor: Actor,
+        actor: &Actor,
         target: RunTarget,
         mut watch: Watch,
         progress: Option<&dyn Progress>,
-    ) -> Result<view::Waited, CallError> {
+    ) -> Result<ToolOutput, CallError> {
         loop {
-            let found = self.find(actor.user(), target).await.into_verdict()?;
-            // A work request whose run is not there is waited for, but a run's id must exist.
-            let run = match target {
-                RunTarget::Run(_) => Some(found?),
-                RunTarget::Request(_) => found.ok(),
-            };
-            let pause = watch.observe(run.as_ref(), self.clock.now());
-            if let Some(progress) = progress {
-                progress.report(watch.polls, Watch::message(run.as_ref())).await;
+            // Thousands of waits may sleep at once. Boxed, a poll takes no room while they do.
+            match Box::pin(self.poll(actor, target, &mut watch, progress)).await? {
+                ControlFlow::Continue(pause) => self.clock.sleep(pause).await,
+                ControlFlow::Break(output) => return Ok(output),
             }
-            let Some(pause) = pause else {
-                return Ok(view::waited(run.as_ref(), watch.changed, &self.base));
-            };
-            // Thousands of waits may sleep at once, and none needs its run meanwhile.
-            drop(run);
-            self.clock.sleep(pause).await;
-            actor = self.authenticate.current(&actor).await?;
         }
+    }
+
+    /// Looks at the run once, and gives the wait's result or the pause before the next look.
+    async fn poll(
+        &self,
+        actor: &Actor,
+        target: RunTarget,
+        watch: &mut Watch,
+        progress: Option<&dyn Progress>,
+    ) -> Result<ControlFlow<ToolOutput, Duration>, CallError> {
+        // The grant is read again before each poll but the first.
+        let is_first = watch.polls == 0;
+        let actor = if is_first { actor.clone() } else { self.authenticate.current(actor).await? };
+        let found = self.find(actor.user(), target).await.into_verdict()?;
+        // A work request whose run is not there is waited for, but a run's id must exist.
+        let run = match target {
+            RunTarget::Run(_) => Some(found?),
+            RunTarget::Request(_) => found.ok(),
+        };
+        let pause = watch.observe(run.as_ref(), self.clock.now());
+        if let Some(progress) = progress {
+            progress.report(watch.polls, Watch::message(run.as_ref())).await;
+        }
+        Ok(match pause {
+            Some(pause) => ControlFlow::Continue(pause),
+            None => {
+                ControlFlow::Break(view::waited(run.as_ref(), watch.changed, &self.base).into())
+            }
+        })
     }
 }
