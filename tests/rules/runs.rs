@@ -3,13 +3,14 @@
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use postern_application::ports::{Clock, Job, Progress, RunStore, StepRunner};
+use futures::FutureExt;
+use postern_application::ports::{Clock, ConfigStore, Job, Progress, RunStore, StepRunner};
 use postern_domain::{
     access::{Actor, Admin, UserChange},
     audit::AuditFilter,
     calls::CallError,
     id::RunId,
-    runs::{Event, Refusal, Report},
+    runs::{Event, Refusal, Report, RunTarget},
 };
 use postern_tests::{
     fakes::MockRunner,
@@ -132,6 +133,19 @@ async fn a_worker_cut_off_from_the_store_stops_before_its_claim_lapses() {
     let cut = async { launched.world.store.set_down(true) };
     tokio::join!(biased; launched.world.cases.worker.visit(launched.run), cut).0.unwrap();
     assert!(launched.world.clock.now() <= sample::at(15));
+}
+
+#[tokio::test]
+async fn no_step_is_claimed_while_the_settings_cannot_be_read() {
+    let launched = Launched::with(Endless(Arc::default())).await;
+    let world = &launched.world;
+    world.store.put_setting("mcp.enabled", "perhaps").await.unwrap();
+    world.clock.advance(30);
+
+    let visit = world.cases.worker.visit(launched.run).now_or_never();
+    assert!(matches!(visit, Some(Err(_))), "{visit:?}");
+    let run = world.store.run(RunTarget::Run(launched.run)).await.unwrap().unwrap();
+    assert!(run.claim().is_none());
 }
 
 #[tokio::test]
