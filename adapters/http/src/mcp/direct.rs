@@ -5,10 +5,17 @@
 //! is irregular in any way, so the protocol's errors stay its own. A test holds both paths to the
 //! same answers.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
 
 use actix_web::{HttpRequest, HttpResponse};
-use postern_domain::{JsonObject, access::Caller, calls::Reply};
+use postern_domain::{
+    JsonObject,
+    access::{Caller, Endpoint},
+    calls::Reply,
+};
 use rmcp::{ErrorData, model::ProgressToken};
 use serde::Deserialize;
 use serde_json::{
@@ -23,8 +30,8 @@ use super::{
 
 pub(super) struct Direct {
     tools: Arc<EndpointTools>,
-    /// Each tool as a list shows it, by name.
-    descriptions: HashMap<&'static str, Box<RawValue>>,
+    /// Each tool as a list shows it, by name. It is built for the first list, and not at start-up.
+    descriptions: OnceLock<HashMap<&'static str, Box<RawValue>>>,
 }
 
 /// A request that the direct path can answer.
@@ -40,10 +47,7 @@ enum Method {
 
 impl Direct {
     pub fn new(tools: Arc<EndpointTools>) -> Self {
-        let specs = tools.endpoint().tools().iter();
-        let descriptions =
-            specs.filter_map(|spec| Some((spec.name, to_raw_value(&spec.describe()).ok()?)));
-        Self { tools, descriptions: descriptions.collect() }
+        Self { tools, descriptions: OnceLock::new() }
     }
 
     /// Takes a call's arguments out of `message`. With `None` it is untouched, and is for rmcp.
@@ -92,9 +96,15 @@ impl Direct {
             Ok(specs) => specs,
             Err(error) => return envelope.error(error.code, &error.message),
         };
-        let descriptions = specs.iter().filter_map(|spec| self.descriptions.get(spec.name));
+        let by_name = self.descriptions.get_or_init(|| describe_all(self.tools.endpoint()));
+        let descriptions = specs.iter().filter_map(|spec| by_name.get(spec.name));
         envelope.list_result(&Vec::from_iter(descriptions.map(Box::as_ref)))
     }
+}
+
+fn describe_all(endpoint: Endpoint) -> HashMap<&'static str, Box<RawValue>> {
+    let specs = endpoint.tools().iter();
+    specs.filter_map(|spec| Some((spec.name, to_raw_value(&spec.describe()).ok()?))).collect()
 }
 
 fn encode(envelope: &Envelope, reply: Result<Reply, ErrorData>) -> String {
