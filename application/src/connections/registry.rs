@@ -53,7 +53,10 @@ impl Registry {
         if OAuthClient::configured(app).is_none()
             && let Some(server) = target.url()
         {
-            self.discover(&server, app).await?.endpoint_to_register_at()?;
+            let discovered = self.discover(&server, app).await?;
+            if discovered.needs_registration() {
+                discovered.endpoint_to_register_at()?;
+            }
         }
         Ok(())
     }
@@ -71,7 +74,7 @@ impl Registry {
         let server =
             target.url().ok_or_else(|| ConnectRefusal::upstream("its url is not a URL"))?;
         let discovered = self.discover(&server, app).await.map_err(ConnectRefusal::upstream)?;
-        if !discovered.client.id.is_empty() {
+        if !discovered.needs_registration() {
             return Ok(discovered.client);
         }
         let kept = self.kept(target).await?;
@@ -104,9 +107,7 @@ impl Registry {
         discovered: Discovered,
         redirect_uri: &str,
     ) -> Result<OAuthClient, &'static str> {
-        let Some(endpoint) = discovered.endpoint_to_register_at()? else {
-            return Ok(discovered.client);
-        };
+        let endpoint = discovered.endpoint_to_register_at()?;
         let reply = self.send(discovery::registration(endpoint.clone(), redirect_uri)).await?;
         discovery::registered(discovered.client, &reply)
     }

@@ -33,15 +33,14 @@ pub struct Discovered {
 }
 
 impl Discovered {
-    /// Where Postern must register, or `None` if the catalog gives a client id.
-    pub fn endpoint_to_register_at(&self) -> Result<Option<&Url>, &'static str> {
-        if !self.client.id.is_empty() {
-            return Ok(None);
-        }
-        match &self.registration_endpoint {
-            Some(endpoint) => Ok(Some(endpoint)),
-            None => Err("it takes no registrations, so the catalog must give a client_id"),
-        }
+    /// Whether Postern must register, because the catalog gives no client id.
+    pub fn needs_registration(&self) -> bool {
+        self.client.id.is_empty()
+    }
+
+    pub fn endpoint_to_register_at(&self) -> Result<&Url, &'static str> {
+        let none = "it takes no registrations, so the catalog must give a client_id";
+        self.registration_endpoint.as_ref().ok_or(none)
     }
 }
 
