@@ -17,6 +17,7 @@ pub mod openapi;
 pub mod runs;
 pub mod secret;
 pub mod settings;
+pub mod switches;
 pub mod text;
 pub mod tools;
 pub mod upkeep;

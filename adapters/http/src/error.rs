@@ -8,6 +8,7 @@ use postern_domain::{
     limits::Throttled,
     oauth::{ErrorCode, OAuthError},
     runs::Refusal,
+    switches::SwitchedOff,
 };
 use serde_json::json;
 
@@ -92,6 +93,12 @@ impl From<CallError> for ApiError {
 impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> Self {
         CallError::Run(refusal).into()
+    }
+}
+
+impl From<SwitchedOff> for ApiError {
+    fn from(off: SwitchedOff) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", off)
     }
 }
 

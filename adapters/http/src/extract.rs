@@ -73,32 +73,12 @@ pub(crate) struct McpOn(pub Admitted);
 impl McpOn {
     pub async fn of(request: &HttpRequest) -> Result<Self, ApiError> {
         let admitted = Admitted::of(request).await?;
-        require_mcp(&admitted.settings)?;
+        admitted.settings.require_mcp()?;
         Ok(Self(admitted))
     }
 }
 
 extractor!(McpOn, ApiError);
-
-/// Refuses with 404 while MCP is off.
-pub(crate) fn require_mcp(settings: &Settings) -> Result<(), ApiError> {
-    if !settings.mcp_enabled {
-        let message = "MCP is off here. An admin can turn on mcp.enabled.";
-        return Err(ApiError::new(StatusCode::NOT_FOUND, "not_found", message));
-    }
-    Ok(())
-}
-
-/// Refuses with 404 while MCP or sign-in by device code is off.
-pub(crate) fn require_device_flow(settings: &Settings) -> Result<(), ApiError> {
-    require_mcp(settings)?;
-    if !settings.device_flow_enabled {
-        let message =
-            "Sign-in by device code is off here. An admin can turn on mcp.deviceFlowEnabled.";
-        return Err(ApiError::new(StatusCode::NOT_FOUND, "not_found", message));
-    }
-    Ok(())
-}
 
 /// The use case or other value of type `T` that the server shares between all requests.
 pub(crate) fn shared<T: 'static>(request: &HttpRequest) -> Result<&T, Fault> {

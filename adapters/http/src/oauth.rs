@@ -18,7 +18,7 @@ use postern_domain::{
 use crate::{
     Site, body, cors,
     error::ApiError,
-    extract::{McpOn, authorization, require_device_flow},
+    extract::{McpOn, authorization},
 };
 
 const SERVER_METADATA_PATH: &str = "/.well-known/oauth-authorization-server";
@@ -111,7 +111,7 @@ async fn token(
 ) -> ApiResult {
     let params = read_params(&request, payload).await?;
     if params.optional("grant_type")? == Some(DEVICE_GRANT) {
-        require_device_flow(&admitted.settings)?;
+        admitted.settings.require_device_flow()?;
     }
     let reply = tokens.issue(&params, &admitted.settings).await?;
     Ok(HttpResponse::Ok().insert_header(("Pragma", "no-cache")).json(reply))
@@ -124,7 +124,7 @@ async fn device_code(
     request: HttpRequest,
     payload: Payload,
 ) -> ApiResult {
-    require_device_flow(&admitted.settings)?;
+    admitted.settings.require_device_flow()?;
     devices.admit(&admitted.settings, admitted.address).await?;
     let params = read_params(&request, payload).await?;
     let reply = devices.begin(&params, &admitted.settings, admitted.address).await?;

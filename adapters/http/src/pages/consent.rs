@@ -19,7 +19,7 @@ use super::{
     urls::{link_with_next, path_and_query},
     visitor::{SignedIn, Visitor},
 };
-use crate::extract::{Admitted, require_mcp};
+use crate::extract::Admitted;
 
 #[derive(Template)]
 #[template(path = "consent.html")]
@@ -107,7 +107,7 @@ async fn review(
     admitted: &Admitted,
     query: &str,
 ) -> Result<AuthorizationRequest, PageError> {
-    require_mcp(&admitted.settings)?;
+    admitted.settings.require_mcp()?;
     let params = Params::parse(query.as_bytes());
     let verdict =
         authorize.review(&params, &admitted.settings, admitted.address).await.into_verdict()?;

@@ -19,7 +19,6 @@ use super::{
     urls::parse_query,
     visitor::{SignedIn, Visitor},
 };
-use crate::extract::require_device_flow;
 
 #[derive(Template)]
 #[template(path = "device.html")]
@@ -59,7 +58,7 @@ pub(super) async fn show(
     struct Query {
         user_code: Option<String>,
     }
-    require_device_flow(&visitor.admitted.settings)?;
+    visitor.admitted.settings.require_device_flow()?;
     let session = visitor.require_sign_in().await?;
     let Query { user_code } = parse_query(&request)?;
     let Some(user_code) = user_code else {
@@ -98,7 +97,7 @@ pub(super) async fn decide(
     devices: Data<Devices>,
     payload: Payload,
 ) -> PageResult {
-    require_device_flow(&visitor.admitted.settings)?;
+    visitor.admitted.settings.require_device_flow()?;
     let session = visitor.require_sign_in().await?;
     let form: ConsentForm = session.form(payload).await?;
     let write = form.write_if_allowed();
