@@ -7,6 +7,11 @@ const REPLACEMENT_ESCAPE: &str = r"\ufffd";
 /// The length of `\uXXXX`.
 const ESCAPE_BYTES: usize = 6;
 
+/// The elements of an array. Any other value has none.
+pub(crate) fn elements(value: &Value) -> &[Value] {
+    value.as_array().map(Vec::as_slice).unwrap_or_default()
+}
+
 /// The values of a member that may be a list, a single value or left out.
 pub(crate) fn items(value: &Value) -> &[Value] {
     match value {

@@ -42,6 +42,11 @@ impl Secret {
         }
     }
 
+    /// This text, with a placeholder such as `{home}` filled in.
+    pub fn filled(&self, placeholder: &str, value: &str) -> Self {
+        Self(self.0.replace(placeholder, value))
+    }
+
     pub fn digest(&self) -> Digest {
         Digest::of(&self.0)
     }

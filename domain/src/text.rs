@@ -75,12 +75,53 @@ pub fn clip(text: &str, max: usize) -> &str {
     }
 }
 
+/// What a terminal would leave standing of `text`: no colour or other escape codes, and of a line that
+/// was redrawn, as a progress bar is, only its last state.
+pub fn plain_terminal_text(text: &str) -> String {
+    let mut pieces = text.split('\x1b');
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    plain.extend(pieces.map(after_escape_code));
+    if plain.contains('\r') {
+        let last_state = |line: &'_ str| {
+            line.rsplit('\r').find(|state| !state.is_empty()).unwrap_or_default().to_owned()
+        };
+        plain = Vec::from_iter(plain.split('\n').map(last_state)).join("\n");
+    }
+    plain.retain(|c| !c.is_ascii_control() || c == '\n' || c == '\t');
+    plain
+}
+
+/// What follows the code that `text` begins with, where `text` follows an escape character (ECMA-48).
+fn after_escape_code(text: &str) -> &str {
+    if let Some(command) = text.strip_prefix(']') {
+        return command.find(['\x07', '\n']).map_or("", |end| &command[end..]);
+    }
+    let last = match text.strip_prefix('[') {
+        Some(sequence) => sequence.trim_start_matches(|c| matches!(c, ' '..='?')),
+        None => text.trim_start_matches(|c| matches!(c, ' '..='/')),
+    };
+    last.strip_prefix(|c| matches!(c, '0'..='~')).unwrap_or(last)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
     use crate::testing::seeded;
+
+    #[test]
+    fn a_terminals_codes_are_removed() {
+        for (printed, plain) in [
+            ("\x1b[1;31mFAIL\x1b[0m é\n", "FAIL é\n"),
+            ("\x1b[38:2::1:2:3mx\x1b(B\x1b[m\x1b[?25l", "x"),
+            ("\x1b]8;;https://a.test\x1b\\link\x1b]8;;\x07!", "link!"),
+            ("10%\r50%\r100%\r\nnext\r\n", "100%\nnext\n"),
+            ("a\0b\x08\tc\x1b\nd\x1b", "ab\tc\nd"),
+        ] {
+            assert_eq!(plain_terminal_text(printed), plain, "{printed:?}");
+        }
+    }
 
     #[test]
     fn names_lose_what_data_keeps() {

@@ -10,7 +10,7 @@ mod proxy;
 mod trust;
 mod unresolved;
 
-use std::path::Path;
+use std::{net::SocketAddr, path::Path};
 
 pub use credentials::basic_credentials;
 pub use overrule::overruled_by;
@@ -50,10 +50,18 @@ impl Network {
         &self.variables
     }
 
-    /// The variables for a program that can see no file of CAs but `bundle_file`.
-    pub fn variables_with_bundle(&self, bundle_file: &Path) -> Vec<(String, Secret)> {
-        let mut variables = self.proxies.variables();
-        variables.extend(trust::all_naming(bundle_file));
+    /// The variables for a program in a sandbox. If there is a [`Trust::bundle`], it finds that at
+    /// `bundle_file`. With a proxy of the sandbox's own, it learns of no other.
+    pub fn variables_in_sandbox(
+        &self,
+        bundle_file: Option<&Path>,
+        own_proxy: Option<SocketAddr>,
+    ) -> Vec<(String, Secret)> {
+        let mut variables = match own_proxy.and_then(ForwardProxies::only) {
+            Some(proxies) => proxies.variables(),
+            None => self.proxies.variables(),
+        };
+        variables.extend(bundle_file.map(trust::all_naming).unwrap_or_default());
         variables
     }
 

@@ -1,5 +1,7 @@
 //! The forward proxies that the environment declares, and which of them a request takes.
 
+use std::net::SocketAddr;
+
 use url::Url;
 
 use super::{
@@ -88,6 +90,13 @@ impl ForwardProxies {
             all: Proxy::read("ALL_PROXY", lookup)?,
             bypassed,
         })
+    }
+
+    /// One proxy for everything but loopback, where a sandbox's own servers listen.
+    pub(super) fn only(address: SocketAddr) -> Option<Self> {
+        let proxy = Proxy::parse(&address.to_string())?;
+        let bypassed = ["localhost", "127.0.0.1", "::1"].map(str::to_owned).into();
+        Some(Self { https: Some(proxy.clone()), http: Some(proxy), all: None, bypassed })
     }
 
     /// As with curl, loopback takes the proxy too unless `NO_PROXY` covers it.
