@@ -61,7 +61,8 @@ impl CatalogFile {
         } else {
             let mut catalog = toml_catalog::parse(&text)?;
             catalog.anchor(origin.folder);
-            let warnings = toml_catalog::missing_folders(&catalog);
+            let mut warnings = toml_catalog::missing_folders(&catalog);
+            warnings.extend(toml_catalog::edits_after_approval(&catalog));
             Self { catalog, warnings, text, format: Format::Toml }
         };
 

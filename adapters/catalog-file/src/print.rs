@@ -4,15 +4,17 @@ use postern_domain::catalog::Exported;
 use serde_json::{Value, json};
 
 /// The keys for which an empty list or `false` is not the default.
-const MEANT_WHEN_EMPTY: [&str; 14] = [
+const MEANT_WHEN_EMPTY: [&str; 16] = [
     "active",
     "api_key",
     "approvers",
     "except_teams",
     "input_schema",
     "members",
+    "network",
     "only",
     "parallel_writes",
+    "per_user",
     "pin",
     "questions",
     "resources",
@@ -89,12 +91,15 @@ mod tests {
         organization = [{ name = "acme", monthly_budget_usd = 12.5 }]
         repository = [{ name = "acme/a", url = "/srv/a", team = "a", active = false }]
         rule = [{ name = "r", tools = [], effect = "approve", approvers = [], when = "args.n > 1" }]
-        template = [{ name = "t", input_schema = {}, steps = [{ id = "a", shell = "a\nb" }] }]
+        template = [{ name = "t", input_schema = {}, steps = [{ id = "a", shell = "a\nb", edits = false, network = [] }] }]
+        agent = [{ key = "a", command = ["a"], network = [] }]
         [[integration]]
         name = "a"
         command = ["serve"]
         teams = []
         only = []
+        network = []
+        per_user = false
         pin = false
         resources = false
         oauth.scopes = []

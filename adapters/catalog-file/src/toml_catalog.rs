@@ -42,6 +42,18 @@ pub(crate) fn missing_folders(catalog: &Catalog) -> Vec<String> {
     warnings
 }
 
+/// A warning for each template whose runs may have to be approved twice.
+pub(crate) fn edits_after_approval(catalog: &Catalog) -> impl Iterator<Item = String> {
+    catalog.templates.iter().filter_map(|template| {
+        Some(format!(
+            "template `{}`: step `{}` can edit after the last human step, which then asks again. \
+             Put it before that step, or give a shell step `edits = false`",
+            template.name,
+            template.edits_after_approval()?.id
+        ))
+    })
+}
+
 /// The offset of the list item that `problem` is about, or else of its key, or else of its entry.
 pub(crate) fn locate(text: &str, problem: &Problem) -> Option<usize> {
     let document = DeTable::parse(text).ok()?;

@@ -31,6 +31,10 @@ impl Catalog {
         for entry in &mut catalog.integrations {
             export.take_over(&mut entry.owner, format!("integration {}", entry.name));
             export.hide_in_integration(entry);
+            // A sandbox shows a `cwd` that a file names, and this one was only that file's folder.
+            if entry.is_sandboxed() && !entry.cwd_required {
+                entry.cwd = None;
+            }
             entry.cwd_required = false;
             entry.adopt_client_limits();
         }
@@ -40,6 +44,12 @@ impl Catalog {
         }
         for repository in &mut catalog.repositories {
             export.hide(&repository.name, "token", repository.token.as_mut());
+            export.hide_values(&repository.name, &mut repository.setup_env);
+        }
+        for template in &mut catalog.templates {
+            for step in &mut template.steps {
+                export.hide_values(&format!("{}_{}", template.name, step.id), &mut step.env);
+            }
         }
         // A chat's URL is its secret.
         for webhook in &mut catalog.webhooks {
@@ -189,6 +199,15 @@ mod tests {
             assert_eq!(export.catalog != catalog, is_hidden, "{entry}");
             assert!(!json!(export.catalog).to_string().contains("hunter2"), "{entry}");
             assert_eq!(export.catalog.export().catalog, export.catalog, "{entry}");
+        }
+    }
+
+    #[test]
+    fn an_export_shows_a_sandbox_no_folder_that_it_did_not_see() {
+        for (cwd_required, exported) in [(true, Some("/etc/postern".into())), (false, None)] {
+            let entry = json!({"name": "a", "sandbox": "bubblewrap", "cwd": "/etc/postern", "cwd_required": cwd_required});
+            let catalog: Catalog = serde_json::from_value(json!({"integration": [entry]})).unwrap();
+            assert_eq!(catalog.export().catalog.integrations[0].cwd, exported);
         }
     }
 }

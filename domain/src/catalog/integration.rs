@@ -8,9 +8,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{ApiKeySetup, Auth, Interpolated, Name, OAuthSetup, Owner, Pattern};
+use super::{ApiKeySetup, Auth, Interpolated, Name, OAuthSetup, Owner, Pattern, Sandbox};
 use crate::{
     address::Allowance,
+    sandbox::{AllowedHosts, Confinement},
     tools::{FieldPath, browser},
 };
 
@@ -28,6 +29,27 @@ pub struct Integration {
     /// Whether the operator named `cwd`. If not, it is the folder of the file that was applied.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub cwd_required: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Sandbox>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mounts: Vec<PathBuf>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub writable: Vec<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub network: Option<AllowedHosts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_mb: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_processes: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk_mb: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub per_user: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_users: Option<u32>,
+    /// The variable in which a user's own process gets their key or token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auth_env: Option<String>,
     pub url: Option<Interpolated>,
     pub openapi: Option<String>,
     pub base_url: Option<Interpolated>,
@@ -150,9 +172,27 @@ impl Integration {
     }
 
     /// Whether each user has their own list of its tools. An MCP server that needs an account
-    /// lists them only to someone who has signed in there.
+    /// lists them only to someone who has signed in there, and a user's own process only to them.
     pub fn lists_for_each_user(&self) -> bool {
-        self.is_personal() && self.url.is_some()
+        self.is_per_user() || (self.is_personal() && self.url.is_some())
+    }
+
+    /// Whether each user has their own process of it.
+    pub fn is_per_user(&self) -> bool {
+        self.per_user == Some(true)
+    }
+
+    pub fn is_sandboxed(&self) -> bool {
+        self.sandbox == Some(Sandbox::Bubblewrap)
+    }
+
+    /// Whether it has a key that says where, or for whom, its command runs.
+    pub(super) fn shapes_its_process(&self) -> bool {
+        self.sandbox.is_some()
+            || self.confinement() != Confinement::default()
+            || self.per_user.is_some()
+            || self.max_users.is_some()
+            || self.auth_env.is_some()
     }
 
     /// Whether a tool is held back when its definition changes.
@@ -188,6 +228,7 @@ impl Integration {
     }
 
     pub(super) fn anchor(&mut self, folder: &Path) {
+        self.anchor_mounts(folder);
         if self.command.is_some() {
             self.cwd_required = self.cwd.is_some();
             let cwd = match &self.cwd {

@@ -2,6 +2,7 @@
 
 mod agent;
 mod auth;
+mod confined;
 mod differences;
 mod edit;
 mod export;
@@ -49,7 +50,7 @@ pub(crate) use short_list::short_list;
 pub use stored::NewerCatalog;
 pub use tables::Catalog;
 pub(crate) use target::is_credential_name;
-pub use target::{BrowserLimits, OAuthApp, Personal, Program, Target, Transport};
+pub use target::{BrowserLimits, OAuthApp, PerUser, Personal, Program, Target, Transport};
 pub use team::{Placement, Team};
 pub use template::{Action, Delivery, Step, Template, TemplateStatus};
 pub use toolset::Toolset;

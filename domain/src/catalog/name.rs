@@ -77,7 +77,7 @@ fn is_branch_segment(segment: &str) -> bool {
 
 impl Name {
     /// A name that is written in the source, and so is not checked.
-    pub(super) fn fixed(name: &'static str) -> Self {
+    pub(crate) fn fixed(name: &'static str) -> Self {
         Self(name.into())
     }
 }

@@ -42,10 +42,18 @@ fn check_table<E: Entry>(
 
 fn check_integration(entry: &Integration, earlier: Option<&Integration>) -> Result<(), Fault> {
     let is_same_program = |earlier: &Integration| {
-        earlier.command == entry.command && earlier.env == entry.env && earlier.cwd == entry.cwd
+        earlier.command == entry.command
+            && earlier.env == entry.env
+            && earlier.cwd == entry.cwd
+            && earlier.sandbox == entry.sandbox
+            && earlier.confinement() == entry.confinement()
+            && earlier.per_user == entry.per_user
+            && earlier.max_users == entry.max_users
+            && earlier.idle_seconds == entry.idle_seconds
+            && earlier.auth_env == entry.auth_env
     };
     if entry.command.is_some() && !earlier.is_some_and(is_same_program) {
-        return Err(only_from_file("command", "a command, its `env` or its `cwd`"));
+        return Err(only_from_file("command", "a command, its `env`, its `cwd` or its sandbox"));
     }
     let file = entry.openapi_file();
     if file.is_some() && file != earlier.and_then(Integration::openapi_file) {
@@ -67,6 +75,12 @@ fn check_repository(entry: &Repository, earlier: Option<&Repository>) -> Result<
     let Some(earlier) = earlier.filter(|earlier| earlier.url == entry.url) else {
         return Err(only_from_file("url", "a repository's `url`"));
     };
+    if entry.setup != earlier.setup || entry.setup_env != earlier.setup_env {
+        return Err(only_from_file("setup", "a repository's `setup`"));
+    }
+    if entry.submodules && !earlier.submodules {
+        return Err(only_from_file("submodules", "`submodules`, which the server fetches"));
+    }
     if entry.token != earlier.token && entry.token.as_ref().is_some_and(Interpolated::has_variables)
     {
         return Err(only_from_file("token", VARIABLE));

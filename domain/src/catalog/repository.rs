@@ -1,6 +1,6 @@
 //! Repositories, and the organizations that pay for their runs.
 
-use std::path::Path;
+use std::{collections::BTreeMap, ops::Not, path::Path};
 
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -23,6 +23,7 @@ pub struct Organization {
 pub enum Forge {
     Github,
     Gitea,
+    Gitlab,
 }
 
 /// A git repository that runs work on.
@@ -42,6 +43,18 @@ pub struct Repository {
     /// An inactive repository keeps its runs and takes no new ones.
     #[serde(default = "active")]
     pub active: bool,
+    /// A script that runs before each agent and shell step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub setup_env: BTreeMap<String, Interpolated>,
+    /// The only files that `setup` reads, as git's pathspecs. Without them it may read any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub setup_inputs: Vec<String>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub submodules: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub lfs: bool,
 }
 
 fn active() -> bool {
@@ -67,6 +80,11 @@ impl Repository {
     /// The parsed `url`, if it is on HTTP or HTTPS.
     pub fn web_url(&self) -> Option<Url> {
         Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+    }
+
+    /// Whether it has a key or a value that format 1 of the catalog does not know.
+    pub(super) fn needs_format_7(&self) -> bool {
+        self.forge == Some(Forge::Gitlab) || self.setup.is_some() || self.submodules || self.lfs
     }
 
     pub(super) fn anchor(&mut self, folder: &Path) {

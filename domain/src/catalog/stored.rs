@@ -7,11 +7,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Catalog, Integration};
+use super::{Agent, Catalog, Integration, Repository, Step};
 use crate::JsonObject;
 
 /// Format 1 is stored without its number. [`Integration::oldest_format`] says what each later one adds.
-const NEWEST_FORMAT: u64 = 6;
+const NEWEST_FORMAT: u64 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
@@ -46,17 +46,27 @@ impl Catalog {
     /// For a new key, raise [`NEWEST_FORMAT`], give that number here while the key is in use, and mark
     /// the key `skip_serializing_if` unused. Without the last, older replicas refuse every catalog.
     fn oldest_format(&self) -> u64 {
-        let of_tables =
-            if self.teams.iter().any(|team| !team.groups.is_empty() || !team.owner.is_file()) {
-                6
-            } else if !self.toolsets.is_empty() {
-                5
-            } else if !self.rules.is_empty() || !self.webhooks.is_empty() {
-                4
-            } else {
-                1
-            };
+        let of_tables = if self.runs_need_format_7() {
+            7
+        } else if self.teams.iter().any(|team| !team.groups.is_empty() || !team.owner.is_file()) {
+            6
+        } else if !self.toolsets.is_empty() {
+            5
+        } else if !self.rules.is_empty() || !self.webhooks.is_empty() {
+            4
+        } else {
+            1
+        };
         self.integrations.iter().map(Integration::oldest_format).fold(of_tables, u64::max)
+    }
+
+    fn runs_need_format_7(&self) -> bool {
+        let mut steps = self.templates.iter().flat_map(|template| &template.steps);
+        let is_new =
+            |agent: &Agent| agent.confinement().goes_beyond_mounts() || !agent.tools.is_empty();
+        self.agents.iter().any(is_new)
+            || self.repositories.iter().any(Repository::needs_format_7)
+            || steps.any(Step::needs_format_7)
     }
 }
 
@@ -71,7 +81,9 @@ impl Integration {
             || !self.from_client.is_empty()
             || self.api_key.as_ref().is_some_and(|setup| setup.username_label.is_some())
             || has_pattern;
-        if self.oauth.revocation_url.is_some() || !self.owner.is_file() {
+        if self.shapes_its_process() {
+            7
+        } else if self.oauth.revocation_url.is_some() || !self.owner.is_file() {
             6
         } else if self.questions.is_some() || self.resources.is_some() {
             5
@@ -112,6 +124,9 @@ mod tests {
             ("from_client", json!({"from_client": {"denied": ["drop"]}}), Some(3)),
             ("audit", json!({"tools": {"read": {"access": "read"}}}), None),
             ("audit", json!({"tools": {"read": {"audit": ["path"]}}}), Some(4)),
+            ("network", json!({}), None),
+            ("network", json!({"sandbox": "bubblewrap", "network": []}), Some(7)),
+            ("per_user", json!({"per_user": true}), Some(7)),
             ("owner", json!({}), None),
             ("owner", json!({"owner": "portal"}), Some(6)),
             ("only", json!({}), None),
@@ -126,6 +141,32 @@ mod tests {
             assert_eq!(stored["format"].as_u64(), format, "{key}");
             assert_eq!(stored.to_string().contains(key), format.is_some(), "{key}");
             assert_eq!(Catalog::from_stored(stored.to_string().as_bytes()), Ok(catalog));
+        }
+    }
+
+    #[test]
+    fn an_older_replica_refuses_runs_whose_guards_it_would_skip() {
+        let agent = json!({"key": "a", "command": ["a"]});
+        let repository = json!({"name": "o/r", "url": "/r", "team": "t"});
+        let step = json!({"id": "s", "shell": "make"});
+        let released = json!({"agent": [agent], "repository": [repository], "template": [{"name": "t", "steps": [step]}]});
+        let format_of = |file: &Value| {
+            json!(Catalog::deserialize(file).unwrap().to_stored())["format"].as_u64()
+        };
+        assert_eq!(format_of(&released), None);
+        for (entry, key, value) in [
+            ("/agent/0", "network", json!([])),
+            ("/agent/0", "memory_mb", json!(64)),
+            ("/agent/0", "tools", json!(["*"])),
+            ("/repository/0", "forge", json!("gitlab")),
+            ("/repository/0", "setup", json!("npm ci")),
+            ("/template/0/steps/0", "mounts", json!(["/opt"])),
+            ("/template/0/steps/0", "edits", json!(false)),
+            ("/template/0/steps/0", "exclude_launcher", json!(true)),
+        ] {
+            let mut file = released.clone();
+            file.pointer_mut(entry).unwrap()[key] = value;
+            assert_eq!(format_of(&file), Some(7), "{key}");
         }
     }
 

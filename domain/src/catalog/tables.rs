@@ -4,7 +4,9 @@ use std::{collections::BTreeSet, path::Path};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Integration, Name, Organization, Repository, Team, Template, Toolset};
+use super::{
+    Action, Agent, Integration, Name, Organization, Repository, Step, Team, Template, Toolset,
+};
 use crate::{rules::RuleSet, webhooks::Webhook};
 
 /// Everything that an operator has declared, or the part of it that one file declares.
@@ -45,7 +47,10 @@ impl Catalog {
             repository.anchor(folder);
         }
         for agent in &mut self.agents {
-            agent.anchor(folder);
+            agent.anchor_mounts(folder);
+        }
+        for step in self.templates.iter_mut().flat_map(|template| &mut template.steps) {
+            step.anchor_mounts(folder);
         }
     }
 
@@ -61,6 +66,14 @@ impl Catalog {
             .filter(|agent| version.is_none_or(|version| version == agent.version))
             .filter(|agent| agent.is_available_to(organization))
             .max_by_key(|agent| (agent.organization.is_some(), agent.version))
+    }
+
+    /// The step of this template, unless it has since been given another script than a run copied.
+    pub fn shell_step(&self, template: &str, id: &Name, script: &str) -> Option<&Step> {
+        let template = self.templates.iter().find(|each| each.name == template)?;
+        let step = template.steps.iter().find(|step| step.id == *id)?;
+        matches!(step.action(), Ok(Action::Shell { script: own, .. }) if own == script)
+            .then_some(step)
     }
 }
 

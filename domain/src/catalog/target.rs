@@ -7,11 +7,18 @@ use url::Url;
 use super::{
     ApiKeySetup, Auth, Integration, Interpolated, Name, OAuthSetup, Resolver, Source, UnsetVariable,
 };
-use crate::{address::Allowance, elicitation::ElicitationModes, secret::Secret};
+use crate::{
+    address::Allowance, elicitation::ElicitationModes, id::UserId, sandbox::Confinement,
+    secret::Secret,
+};
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 50;
 const DEFAULT_MAX_BROWSERS: u32 = 4;
-const DEFAULT_BROWSER_IDLE_SECONDS: u32 = 300;
+const DEFAULT_MAX_USERS: u32 = 20;
+const DEFAULT_IDLE_SECONDS: u32 = 300;
+
+/// What stands for a program among the places to which a credential may go.
+const PROGRAM_ORIGIN: &str = "stdio:";
 
 const CREDENTIAL_HINTS: [&str; 6] = ["auth", "key", "token", "secret", "cookie", "passw"];
 
@@ -35,7 +42,7 @@ pub struct Target {
 /// How an upstream is reached.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Transport {
-    Stdio(Program),
+    Stdio(Box<Program>),
     /// The URL of an MCP server.
     Http(Secret),
     /// The URL or path of a REST API's description.
@@ -52,6 +59,21 @@ pub struct Program {
     /// Whether it must not start where `cwd` is missing. A folder that nobody named is only that of
     /// the catalog file, which may have been applied from another machine.
     pub cwd_required: bool,
+    /// Without one, it runs in no sandbox.
+    pub confinement: Option<Confinement>,
+    pub per_user: Option<PerUser>,
+    /// Whose process this is, if each user has their own.
+    pub user: Option<UserId>,
+}
+
+/// How many users may have a process of one program, and for how long.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PerUser {
+    pub at_once: usize,
+    /// How long a process that nobody uses goes on.
+    pub idle: Duration,
+    /// The variable that takes the user's own key or token.
+    pub auth_env: Option<String>,
 }
 
 /// What the built-in browser may reach, and how many browsers run for how long.
@@ -106,12 +128,19 @@ impl Integration {
 
     fn resolve_transport(&self, resolver: &mut Resolver<'_>) -> Result<Transport, UnsetVariable> {
         Ok(match self.source() {
-            Some(Source::Stdio(command)) => Transport::Stdio(Program {
+            Some(Source::Stdio(command)) => Transport::Stdio(Box::new(Program {
                 command: resolver.resolve_all(command)?,
                 env: resolver.resolve_values(&self.env)?,
                 cwd: self.cwd.clone(),
                 cwd_required: self.cwd_required,
-            }),
+                confinement: self.is_sandboxed().then(|| self.confinement()),
+                per_user: self.is_per_user().then(|| PerUser {
+                    at_once: self.max_users.unwrap_or(DEFAULT_MAX_USERS) as usize,
+                    idle: self.idle(),
+                    auth_env: self.auth_env.clone(),
+                }),
+                user: None,
+            })),
             Some(Source::Http(url)) => Transport::Http(resolver.resolve_secret(url)?),
             Some(Source::OpenApi(location)) => {
                 Transport::OpenApi(resolver.resolve(&Interpolated(location.into()))?)
@@ -121,12 +150,15 @@ impl Integration {
     }
 
     fn browser_limits(&self) -> BrowserLimits {
-        let idle_seconds = self.idle_seconds.unwrap_or(DEFAULT_BROWSER_IDLE_SECONDS);
         BrowserLimits {
             allowed: self.allow_private.clone(),
             at_once: self.max_browsers.unwrap_or(DEFAULT_MAX_BROWSERS) as usize,
-            idle: Duration::from_secs(idle_seconds.into()),
+            idle: self.idle(),
         }
+    }
+
+    fn idle(&self) -> Duration {
+        Duration::from_secs(self.idle_seconds.unwrap_or(DEFAULT_IDLE_SECONDS).into())
     }
 
     fn resolve_personal(
@@ -155,6 +187,12 @@ impl Target {
         url.expose().parse().ok()
     }
 
+    /// It is `None` unless each user has their own process.
+    pub fn per_user(&self) -> Option<&PerUser> {
+        let Transport::Stdio(program) = &self.transport else { return None };
+        program.per_user.as_ref()
+    }
+
     /// The parsed `base_url`.
     pub fn base(&self) -> Option<Url> {
         self.base_url.as_ref()?.expose().parse().ok()
@@ -162,6 +200,9 @@ impl Target {
 
     /// The origins to which a user's credential may be sent.
     pub fn origins(&self) -> Vec<String> {
+        if self.per_user().is_some() {
+            return vec![PROGRAM_ORIGIN.into()];
+        }
         // With `base_url`, the host of an API's description gets none of the API's calls.
         let url_only_describes =
             matches!(self.transport, Transport::OpenApi(_)) && self.base_url.is_some();
@@ -173,6 +214,16 @@ impl Target {
             origins.push(base.origin().ascii_serialization());
         }
         origins
+    }
+
+    /// Copies this target for one user's own session. A program gets their credential as a variable.
+    pub fn of_user(&self, user: UserId, credential: Option<&(String, Secret)>) -> Self {
+        let mut target = credential.map_or_else(|| self.clone(), |header| self.acting_with(header));
+        if let Transport::Stdio(program) = &mut target.transport {
+            program.user = Some(user);
+            program.env.extend(credential.cloned());
+        }
+        target
     }
 
     /// Copies this target, with one user's header in place of any shared one of its name.
@@ -201,7 +252,7 @@ impl Target {
         {
             return true;
         }
-        is_credential_name(name)
+        self.per_user().is_some() || is_credential_name(name)
     }
 }
 

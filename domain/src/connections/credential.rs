@@ -108,8 +108,8 @@ impl Credential {
         })
     }
 
-    /// The name and value of the header that carries this credential. There is none once the
-    /// integration has moved to another host, or to the other kind of account.
+    /// The name and value of the header, or the variable, that carries this credential. There is none
+    /// once the integration has moved to another host, or to the other kind of account.
     pub fn header(&self, target: &Target) -> Option<(String, Secret)> {
         let is_oauth = self.client.is_some();
         let (name, value) = match target.personal.as_ref()? {
@@ -124,6 +124,9 @@ impl Credential {
         let has_moved = target.origins().iter().any(|origin| !self.origins.contains(origin));
         if has_moved {
             return None;
+        }
+        if let Some(per_user) = target.per_user() {
+            return Some((per_user.auth_env.clone()?, self.token.clone()));
         }
         Some((name.into(), Secret::new(value)))
     }

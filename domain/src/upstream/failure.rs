@@ -32,7 +32,7 @@ pub enum Failure {
     /// The connection that all calls share had ended before this request was written to it.
     #[error("it closed the connection")]
     Unwritable,
-    /// The text is the exit status.
+    /// The text is the exit status, or the limit that ended it.
     #[error("its process ended ({0})")]
     Exited(String),
     /// The connection or the event stream ended before the answer.

@@ -117,10 +117,15 @@ impl Integration {
     fn imported_over(self, stored: Self) -> Self {
         let mut base = stored.without_source();
         if self.command.is_some() {
-            // These go only with a server on the web.
-            base.clear_auth();
+            // These go only with a server on the web, or with a process for each user.
+            if !base.is_per_user() {
+                base.clear_auth();
+            }
             base.base_url = None;
             base.proxy = false;
+        } else {
+            base.clear_sandbox();
+            base.clear_per_user();
         }
         self.over(base)
     }
@@ -158,6 +163,16 @@ impl Integration {
             env: given_or(self.env, stored.env),
             cwd: self.cwd.or(stored.cwd),
             cwd_required: self.cwd_required || stored.cwd_required,
+            sandbox: self.sandbox.or(stored.sandbox),
+            mounts: given_or(self.mounts, stored.mounts),
+            writable: given_or(self.writable, stored.writable),
+            network: self.network.or(stored.network),
+            memory_mb: self.memory_mb.or(stored.memory_mb),
+            max_processes: self.max_processes.or(stored.max_processes),
+            disk_mb: self.disk_mb.or(stored.disk_mb),
+            per_user: self.per_user.or(stored.per_user),
+            max_users: self.max_users.or(stored.max_users),
+            auth_env: self.auth_env.or(stored.auth_env),
             url: self.url.or(stored.url),
             openapi: self.openapi.or(stored.openapi),
             base_url: self.base_url.or(stored.base_url),
@@ -218,20 +233,41 @@ impl Integration {
             "parallel_writes" => self.parallel_writes = None,
             "resources" => self.resources = None,
             "questions" => self.questions = None,
+            "sandbox" => self.clear_sandbox(),
+            "per_user" => self.clear_per_user(),
             "auth" => self.clear_auth(),
             "base_url" => self.base_url = None,
             "proxy" => self.proxy = false,
             _ => {
                 let message = "`unset` takes teams, tools, tools.<tool>, only, pin, \
                                timeout_seconds, max_concurrency, parallel_writes, resources, \
-                               questions, auth, base_url and proxy";
+                               questions, sandbox, per_user, auth, base_url and proxy";
                 return Err(Fault::at("unset", message));
             }
         }
         Ok(())
     }
 
+    fn clear_sandbox(&mut self) {
+        self.sandbox = None;
+        self.mounts.clear();
+        self.writable.clear();
+        self.network = None;
+        self.memory_mb = None;
+        self.max_processes = None;
+        self.disk_mb = None;
+    }
+
+    fn clear_per_user(&mut self) {
+        if self.per_user.take() == Some(true) {
+            self.max_users = None;
+            self.idle_seconds = None;
+            self.clear_auth();
+        }
+    }
+
     fn clear_auth(&mut self) {
+        self.auth_env = None;
         self.auth = None;
         self.preset = None;
         self.clear_auth_setup();
@@ -275,7 +311,13 @@ fn kept_keys(stated: &Integration, whole: &Integration) -> Vec<String> {
         let path: Vec<_> = difference.path.iter().map(String::as_str).collect();
         keys.insert(match path.as_slice() {
             ["tools", rule, ..] => format!("tools.{rule}"),
-            ["preset" | "client_id" | "client_secret" | "oauth" | "api_key", ..] => "auth".into(),
+            ["preset" | "client_id" | "client_secret" | "oauth" | "api_key", ..] | ["auth_env"] => {
+                "auth".into()
+            }
+            ["mounts" | "writable" | "network" | "memory_mb" | "max_processes" | "disk_mb"] => {
+                "sandbox".into()
+            }
+            ["max_users"] => "per_user".into(),
             _ => path.join("."),
         });
     }

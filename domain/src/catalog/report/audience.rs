@@ -134,7 +134,10 @@ pub(crate) fn open_to_team(catalog: &Catalog, slug: &Name) -> Vec<EntryName> {
         .repositories
         .iter()
         .filter(|entry| entry.team == *slug || entry.shared_with.contains(slug));
-    let templates = catalog.templates.iter().filter(|entry| names_team(entry.teams.as_deref()));
+    let templates = catalog.templates.iter().filter(|entry| {
+        names_team(entry.teams.as_deref())
+            || entry.steps.iter().any(|step| step.approvers.contains(slug))
+    });
 
     let mut entries: Vec<_> = integrations.map(EntryName::of).collect();
     entries.extend(catalog.rules.iter().filter(|rule| rule.names_team(slug)).map(EntryName::of));

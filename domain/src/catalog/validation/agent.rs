@@ -28,6 +28,7 @@ impl Entry for Agent {
             let in_range = allowed.contains(&prices.input) && allowed.contains(&prices.output);
             require(in_range, "usd_per_million_tokens", "a price must be 0 to 1,000,000")?;
         }
+        self.confinement().check(self.sandbox)?;
         check_env(&self.env)
     }
 }

@@ -1,6 +1,6 @@
 //! The checks of an `[[organization]]` and of a `[[repository]]`.
 
-use super::entry::{Entry, Fault, require};
+use super::entry::{Entry, Fault, check_env, require};
 use crate::catalog::{Catalog, Organization, Repository};
 
 const MAX_BUDGET_USD: f64 = 1e9;
@@ -32,6 +32,7 @@ impl Entry for Repository {
     fn check(&self, catalog: &Catalog) -> Result<(), Fault> {
         self.check_name(catalog)?;
         self.check_url()?;
+        self.check_setup()?;
         catalog.check_teams("team", [&self.team])?;
         catalog.check_teams("shared_with", &self.shared_with)
     }
@@ -47,6 +48,25 @@ impl Repository {
             return Err(Fault::at("name", message));
         }
         Ok(())
+    }
+
+    fn check_setup(&self) -> Result<(), Fault> {
+        if self.setup.is_none() {
+            require(self.setup_env.is_empty(), "setup_env", "`setup_env` goes with `setup`")?;
+            require(
+                self.setup_inputs.is_empty(),
+                "setup_inputs",
+                "`setup_inputs` goes with `setup`",
+            )?;
+        }
+        let is_inside = |path: &String| {
+            !path.is_empty()
+                && !path.starts_with(['/', ':'])
+                && !path.split('/').any(|part| part == "..")
+        };
+        let message = "expected paths within the repository, such as package.json or *.lock";
+        require(self.setup_inputs.iter().all(is_inside), "setup_inputs", message)?;
+        check_env(&self.setup_env).map_err(|fault| Fault { key: "setup_env", ..fault })
     }
 
     fn check_url(&self) -> Result<(), Fault> {

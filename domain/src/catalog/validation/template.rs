@@ -1,6 +1,6 @@
 //! The checks of a `[[template]]` and its steps.
 
-use super::entry::{Entry, Fault, check_timeout, require};
+use super::entry::{Entry, Fault, check_env, check_timeout, require};
 use crate::{
     catalog::{Action, Catalog, Step, Template},
     tools::InputSchema,
@@ -62,19 +62,30 @@ impl Template {
 }
 
 impl Step {
-    fn check(&self, earlier: &[Self], catalog: &Catalog) -> Result<(), &'static str> {
+    fn check(&self, earlier: &[Self], catalog: &Catalog) -> Result<(), String> {
         check_timeout(self.timeout_seconds)?;
         if earlier.iter().any(|step| step.id == self.id) {
-            return Err("an earlier step has this id");
+            return Err("an earlier step has this id".into());
         }
         if self.deliver.is_some() && earlier.iter().any(|step| step.deliver.is_some()) {
-            return Err("a template delivers once");
+            return Err("a template delivers once".into());
         }
         let action = self.action()?;
+        catalog.check_teams("steps", &self.approvers).map_err(|fault| fault.message)?;
+        let mut since_delivery = earlier.iter().rev().take_while(|step| step.deliver.is_none());
+        if self.asks_to_send_back()
+            && !since_delivery.any(|step| matches!(step.action(), Ok(Action::Agent { .. })))
+        {
+            return Err("`send_back` needs an earlier agent step, with no delivery between".into());
+        }
         if let Action::Agent { reference, .. } = action
             && !is_known_agent(reference, catalog)
         {
-            return Err("no [[agent]] has this key");
+            return Err("no [[agent]] has this key".into());
+        }
+        if let Action::Shell { sandbox, .. } = action {
+            check_env(&self.env).map_err(|fault| fault.message)?;
+            self.confinement().check(sandbox).map_err(|fault| fault.message)?;
         }
         Ok(())
     }
