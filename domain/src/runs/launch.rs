@@ -6,7 +6,7 @@ use crate::{
     Timestamp,
     access::Actor,
     catalog::Catalog,
-    id::{UserId, WorkRequestId},
+    id::{RunId, UserId, WorkRequestId},
     runs::{LaunchRequest, NewRunIds, Refusal, Run, Subject, usage::usd_to_micros},
     secret::Digest,
     settings::Settings,
@@ -32,6 +32,8 @@ pub struct Launch {
     /// The run to store. A refusal waits here, since a retry of an earlier launch is answered
     /// even if that launch could not be planned again.
     pub planned: Result<Run, Refusal>,
+    /// When it is asked for, and so which month's budget counts.
+    pub at: Timestamp,
     budget_micros: Option<i64>,
     /// The cap on the user's runs in flight. It binds agents only.
     max_in_flight: Option<u64>,
@@ -77,22 +79,54 @@ impl Launch {
     pub fn prepare(actor: &Actor, request: &LaunchRequest, context: LaunchContext<'_>) -> Self {
         let LaunchContext { catalog, settings, ids, now } = context;
         let user = actor.user();
-        let planned = catalog.plan(user, &request.subject, ids, now);
+        let planned = catalog.plan(user, &request.subject, ids, now).map(|mut run| {
+            run.progress.is_from_agent = actor.is_agent();
+            run.progress.integrations = actor.principal().integrations.clone();
+            run.progress.client_id = actor.principal().client_id.into();
+            run
+        });
         let budget_micros = match &planned {
             Ok(run) => monthly_budget_micros(catalog, run.head.organization()),
             Err(_) => None,
-        };
-        let max_in_flight = match actor {
-            Actor::Agent(_) => Some(settings.max_concurrent_runs.into()),
-            Actor::Person(_) => None,
         };
         Self {
             user: user.id,
             key: scoped_key(user.id, request),
             fingerprint: Digest::of_json(json!(request.subject)),
             planned,
+            at: now,
             budget_micros,
-            max_in_flight,
+            max_in_flight: actor.is_agent().then(|| settings.max_concurrent_runs.into()),
+        }
+    }
+
+    /// A retry is judged as its run's launch would be now.
+    pub fn of_retry(run: Run, catalog: &Catalog, settings: &Settings, now: Timestamp) -> Self {
+        let takes_runs = catalog.repository(&run.head.repository).is_some_and(|entry| entry.active);
+        Self {
+            user: run.head.user,
+            key: None,
+            fingerprint: Digest::of(""),
+            at: now,
+            budget_micros: monthly_budget_micros(catalog, run.head.organization()),
+            max_in_flight: run.progress.is_from_agent.then(|| settings.max_concurrent_runs.into()),
+            planned: match (run.can_be_retried(), takes_runs) {
+                (false, _) => Err(Refusal::NoRetry),
+                (true, false) => Err(Refusal::NotFound("repository")),
+                (true, true) => Ok(run),
+            },
+        }
+    }
+
+    /// Like [`Self::judge`], and gives the run to which [`super::Event::Retry`] is to be applied.
+    pub fn judge_retry(&self, facts: &LaunchFacts) -> Result<RunId, Refusal> {
+        match self.judge(facts)? {
+            Launched::Started(_) => {
+                self.planned.as_ref().map(|run| run.head.id).map_err(Refusal::clone)
+            }
+            Launched::AlreadySubmitted(_) | Launched::AlreadyRunning(_) => {
+                Err(Refusal::TicketInFlight)
+            }
         }
     }
 

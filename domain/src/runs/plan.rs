@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     JsonObject, Timestamp,
-    access::User,
+    access::{IntegrationChoice, User},
     catalog::{Action, BranchName, Catalog, Delivery, Repository, Step, Template},
     id::{self, RepositoryId, TemplateId},
     runs::{NewRunIds, Progress, Refusal, Run, RunHead, RunStep, Status, Subject, Work, contract},
@@ -60,6 +60,7 @@ impl Planner<'_> {
         ticket: &str,
         description: &str,
     ) -> Result<Run, Refusal> {
+        check_not_blank("description", description)?;
         let repository = self.catalog.launchable_repository(self.user, repo_id)?;
         let template = self.catalog.templates_of(self.user).find(|template| template.default);
         let template = template.ok_or(Refusal::NotFound("default template"))?;
@@ -77,6 +78,7 @@ impl Planner<'_> {
         delivery: Delivery,
         base_branch: Option<&str>,
     ) -> Result<Run, Refusal> {
+        check_not_blank("prompt", prompt)?;
         let repository = self.catalog.launchable_repository(self.user, repo_id)?;
         let steps = self.steps(&Step::of_agent_run(agent, delivery), repository)?;
         let mut run = self.new_run(repository, AGENT_RUN_TEMPLATE, prompt.to_owned(), steps);
@@ -146,11 +148,22 @@ impl Planner<'_> {
                 Ok(pending_step(step, work, timeout_seconds))
             }
             Action::Shell { script, sandbox } => {
-                let work = Work::Shell { script: script.into(), sandbox };
+                let work = Work::Shell {
+                    script: script.into(),
+                    sandbox,
+                    confinement: step.confinement(),
+                    has_env: !step.env.is_empty(),
+                    edits: step.edits(),
+                };
                 Ok(pending_step(step, work, COMMAND_TIMEOUT_SECONDS))
             }
             Action::Human { title, required_approvers } => {
-                let work = Work::Human { title: title.into(), required_approvers };
+                let work = Work::Human {
+                    title: title.into(),
+                    required_approvers,
+                    teams: step.approvers.clone(),
+                    excludes_launcher: step.exclude_launcher,
+                };
                 Ok(pending_step(step, work, HUMAN_TIMEOUT_SECONDS))
             }
             Action::Deliver(delivery) => {
@@ -190,9 +203,23 @@ impl Planner<'_> {
             diff_stat: None,
             branch: None,
             pull_request: None,
+            change: None,
+            answers: Vec::new(),
+            feedback: None,
+            cancelled_by: None,
+            is_from_agent: false,
+            integrations: IntegrationChoice::ALL,
+            client_id: String::new(),
         };
         Run { head, due_at: None, progress }
     }
+}
+
+fn check_not_blank(argument: &str, task: &str) -> Result<(), Refusal> {
+    if task.trim().is_empty() {
+        return Err(Refusal::invalid(&format!("{argument}: say what should be done")));
+    }
+    Ok(())
 }
 
 fn pending_step(step: &Step, work: Work, default_timeout_seconds: u32) -> RunStep {
@@ -205,6 +232,12 @@ fn pending_step(step: &Step, work: Work, default_timeout_seconds: u32) -> RunSte
         started_at: None,
         approvers: Vec::new(),
         failure: None,
+        earlier_attempts: 0,
+        send_backs_left: step.send_backs(),
+        approved_change: None,
+        is_outdated: false,
+        is_winding_down: false,
+        refused_hosts: Vec::new(),
     }
 }
 

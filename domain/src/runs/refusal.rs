@@ -30,6 +30,14 @@ pub enum Refusal {
     NotRunning,
     #[error("This step no longer waits for that.")]
     Stale,
+    #[error("You started this run, so someone else must answer.")]
+    LauncherExcluded,
+    #[error("This step cannot send the work back any more. Approve it, or reject it.")]
+    NoSendBack,
+    #[error("Only a run that has failed can be retried, and none that was rejected or refused.")]
+    NoRetry,
+    #[error("Another run is already working on this ticket.")]
+    TicketInFlight,
 }
 
 impl Refusal {
@@ -43,11 +51,14 @@ impl Refusal {
             Self::KeyRequired => ErrorStatus::new(422, "MCP_IDEMPOTENCY_KEY_REQUIRED"),
             Self::KeyMismatch => ErrorStatus::new(422, "IDEMPOTENCY_KEY_MISMATCH"),
             Self::NotFound(_) => ErrorStatus::new(404, "NOT_FOUND"),
-            Self::NotPermitted | Self::NotYours(_) => ErrorStatus::new(403, "FORBIDDEN"),
+            Self::NotPermitted | Self::NotYours(_) | Self::LauncherExcluded => {
+                ErrorStatus::new(403, "FORBIDDEN")
+            }
             Self::BudgetSpent => ErrorStatus::new(402, "BUDGET_EXCEEDED"),
             Self::Cap => ErrorStatus::new(429, "MCP_RUN_CAP_REACHED"),
             Self::NotRunning => ErrorStatus::new(409, "NOT_RUNNING"),
-            Self::Stale => ErrorStatus::new(409, "STALE"),
+            Self::Stale | Self::NoSendBack | Self::NoRetry => ErrorStatus::new(409, "STALE"),
+            Self::TicketInFlight => ErrorStatus::new(409, "ALREADY_RUNNING"),
         }
     }
 

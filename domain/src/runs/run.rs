@@ -5,11 +5,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Timestamp,
-    access::{Email, PublicUrl},
+    access::{Email, IntegrationChoice, PublicUrl},
     catalog::{BranchName, Delivery, Name, Sandbox},
     id::{self, HumanStepId, RunId, UserId, WorkRequestId},
-    runs::{DiffStat, PullRequest},
+    runs::{ChangeFacts, DiffStat, Edits, GivenAnswer, PullRequest},
+    sandbox::{Breach, Confinement, RefusedHost},
+    secret::Digest,
+    text::clip,
 };
+
+const SEARCHED_TASK_CHARS: usize = 300;
 
 // Where a run, or one of its steps, stands. Types that derive `JsonSchema` take plain comments:
 // see `view/allowlist.rs`.
@@ -32,9 +37,13 @@ pub enum Status {
 pub enum FailureKind {
     CommandFailed,
     OutputLimit,
+    MemoryLimit,
+    ProcessLimit,
+    DiskLimit,
     SandboxUnavailable,
     Misconfigured,
     CloneFailed,
+    SetupFailed,
     PatchTooLarge,
     ProtectedPath,
     DeliveryFailed,
@@ -56,6 +65,18 @@ impl FailureKind {
 pub struct StepFailure {
     pub kind: FailureKind,
     pub message: String,
+}
+
+impl From<Breach> for StepFailure {
+    fn from(breach: Breach) -> Self {
+        let kind = match breach {
+            Breach::Memory(_) => FailureKind::MemoryLimit,
+            Breach::Processes(_) => FailureKind::ProcessLimit,
+            Breach::Disk(_) => FailureKind::DiskLimit,
+            Breach::Unenforced => FailureKind::SandboxUnavailable,
+        };
+        kind.because(format!("The step ended: {breach}."))
+    }
 }
 
 /// The ids for a run that is about to be launched, and for its work request.
@@ -107,6 +128,25 @@ pub struct Progress {
     pub diff_stat: Option<DiffStat>,
     pub branch: Option<BranchName>,
     pub pull_request: Option<PullRequest>,
+    /// It is `None` until a step has read the change, and in a run that release 0.1.0 stored.
+    #[serde(default)]
+    pub change: Option<ChangeFacts>,
+    #[serde(default)]
+    pub answers: Vec<GivenAnswer>,
+    /// Why the work was sent back, until the agent has done it again.
+    #[serde(default)]
+    pub feedback: Option<String>,
+    #[serde(default)]
+    pub cancelled_by: Option<Email>,
+    /// Whether an agent launched it, and so whether the cap on runs binds a retry.
+    #[serde(default)]
+    pub is_from_agent: bool,
+    /// What the credential that launched it could reach. Its steps' tools reach no further.
+    #[serde(default)]
+    pub integrations: IntegrationChoice,
+    /// The OAuth client that launched it, if one did. Rules on that client bind its steps too.
+    #[serde(default)]
+    pub client_id: String,
 }
 
 /// What a step does.
@@ -118,13 +158,25 @@ pub enum Work {
         agent: String,
         prompt: Option<String>,
     },
+    /// Its `env` may hold secrets too, and is read from the template when the step begins.
     Shell {
         script: String,
         sandbox: Sandbox,
+        #[serde(default)]
+        confinement: Confinement,
+        #[serde(default)]
+        has_env: bool,
+        #[serde(default)]
+        edits: Edits,
     },
     Human {
         title: String,
         required_approvers: u32,
+        /// The teams whose members alone may answer. With none, whoever controls the run may.
+        #[serde(default)]
+        teams: Vec<Name>,
+        #[serde(default)]
+        excludes_launcher: bool,
     },
     Deliver(Delivery),
 }
@@ -140,6 +192,23 @@ pub struct RunStep {
     pub started_at: Option<Timestamp>,
     pub approvers: Vec<Email>,
     pub failure: Option<StepFailure>,
+    /// How many attempts were made before the step was last put up to be done again.
+    #[serde(default)]
+    pub earlier_attempts: u32,
+    /// How often it may still send the work back to the agent.
+    #[serde(default)]
+    pub send_backs_left: u32,
+    /// For a human step, the digest of the change when it was last approved.
+    #[serde(default)]
+    pub approved_change: Option<Digest>,
+    /// For a human step, whether it asks again because the change is not the one that it approved.
+    #[serde(default)]
+    pub is_outdated: bool,
+    /// Whether it was cancelled while under way, and its worker has yet to say what it had come to.
+    #[serde(default)]
+    pub is_winding_down: bool,
+    #[serde(default)]
+    pub refused_hosts: Vec<RefusedHost>,
 }
 
 impl Run {
@@ -155,8 +224,12 @@ impl Run {
         if !matches!(step.work, Work::Human { .. }) {
             return None;
         }
-        let step_id = id::derived("human-step", &format!("{}:{index}", self.head.id));
-        Some((step_id, step))
+        // Each time that it asks has its own id, so no answer counts for a change that it did not see.
+        let name = match step.attempt {
+            ..=1 => format!("{}:{index}", self.head.id),
+            again => format!("{}:{index}:{again}", self.head.id),
+        };
+        Some((id::derived("human-step", &name), step))
     }
 
     /// When the run began to wait for a person, if it is waiting for one.
@@ -170,12 +243,33 @@ impl Run {
         self.progress.steps.iter().find_map(|step| step.failure.as_ref())
     }
 
-    /// What an agent reads on its standard input.
+    /// What a step reads on its standard input.
     pub fn prompt(&self, preface: Option<&str>) -> String {
         let ticket = self.head.ticket.as_ref().map(|ticket| format!("Ticket: {ticket}"));
         let parts = [preface, ticket.as_deref(), Some(&self.progress.task)];
         let paragraphs: Vec<&str> = parts.into_iter().flatten().collect();
         paragraphs.join("\n\n")
+    }
+
+    /// The prompt of an agent step. If the work was sent back, the reason follows the task.
+    pub fn agent_prompt(&self, preface: Option<&str>) -> String {
+        match &self.progress.feedback {
+            Some(feedback) => format!("{}\n\n{feedback}", self.prompt(preface)),
+            None => self.prompt(preface),
+        }
+    }
+
+    /// What a search of runs looks in, in lower case.
+    pub fn search_text(&self) -> String {
+        let Progress { label, launcher, task, .. } = &self.progress;
+        let parts = [
+            self.head.ticket.as_deref().unwrap_or_default(),
+            &self.head.template,
+            label.as_deref().unwrap_or_default(),
+            launcher.as_str(),
+            clip(task, SEARCHED_TASK_CHARS),
+        ];
+        parts.join(" ").replace('\0', " ").to_lowercase()
     }
 }
 

@@ -53,3 +53,22 @@ pub fn new_ids() -> NewRunIds {
 pub fn run() -> Run {
     catalog().plan(&user(), &work_request("acme/own").subject, new_ids(), at(0)).unwrap()
 }
+
+/// A run with a step for each letter: an agent, a shell step, a test that sends its failure back
+/// once, a human step or a delivery.
+pub fn run_of(letters: &str) -> Run {
+    let step = |(place, letter)| {
+        let mut step = match letter {
+            'A' => json!({"agent": "coder"}),
+            'S' => json!({"shell": "true"}),
+            'T' => json!({"shell": "true", "send_back": 1}),
+            'H' => json!({"human": "Go?"}),
+            _ => json!({"deliver": "branch"}),
+        };
+        step["id"] = format!("step{place}").into();
+        serde_json::from_value(step).unwrap()
+    };
+    let mut catalog = catalog();
+    catalog.templates[0].steps = letters.chars().enumerate().map(step).collect();
+    catalog.plan(&user(), &work_request("acme/own").subject, new_ids(), at(0)).unwrap()
+}

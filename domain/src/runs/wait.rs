@@ -91,7 +91,7 @@ mod tests {
     #[test]
     fn a_wait_ends_at_a_change_or_at_its_clamped_deadline() {
         let running = run();
-        let ended = run().apply(&Event::Cancel, at(0)).unwrap();
+        let ended = run().apply(&Event::Cancel { by: None }, at(0)).unwrap();
         let base = Case {
             first: Some(&running),
             second: Some(&running),
