@@ -1,8 +1,10 @@
 //! What an agent says that it cost, in the JSON output of Claude Code or Codex.
 
+use std::collections::HashMap;
+
 use chrono::Datelike;
 use heck::ToLowerCamelCase;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Timestamp, catalog::Prices};
 
@@ -12,6 +14,8 @@ const MAX_USD: f64 = 1e9;
 pub(super) const MICROS_PER_USD: f64 = 1e6;
 /// The catalog's prices are for this many tokens.
 const TOKENS_PER_PRICE: f64 = 1e6;
+const INPUT_FIELDS: [&str; 3] =
+    ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
 
 /// What one attempt of an agent cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,12 +35,9 @@ impl Usage {
     /// Reads an agent's standard output. `prices` apply only where the agent names no cost itself.
     pub fn read(stdout: &str, prices: Option<Prices>) -> Self {
         let events = parse_events(stdout);
-        let Some(totals) = events.iter().rfind(|event| has_totals(event)) else {
-            return Self::default();
-        };
-        let tokens_in = count_tokens(totals, "input_tokens")
-            + count_tokens(totals, "cache_creation_input_tokens")
-            + count_tokens(totals, "cache_read_input_tokens");
+        let totals = events.iter().rfind(|event| has_totals(event)).cloned();
+        let totals = &totals.unwrap_or_else(|| totals_so_far(&events));
+        let tokens_in = INPUT_FIELDS.iter().map(|field| count_tokens(totals, field)).sum();
         let tokens_out = count_tokens(totals, "output_tokens");
 
         let reported_usd = totals["total_cost_usd"].as_f64();
@@ -56,7 +57,7 @@ impl Usage {
 }
 
 /// An agent prints one event, a list of events, or an event on each line among other text.
-fn parse_events(stdout: &str) -> Vec<Value> {
+pub(super) fn parse_events(stdout: &str) -> Vec<Value> {
     match serde_json::from_str(stdout) {
         Ok(Value::Array(events)) => events,
         Ok(event) => vec![event],
@@ -66,8 +67,27 @@ fn parse_events(stdout: &str) -> Vec<Value> {
 
 /// Claude Code ends with one `result`. Codex ends each turn with `turn.completed`, which has the
 /// thread's totals and no price.
-fn has_totals(event: &Value) -> bool {
+pub(super) fn has_totals(event: &Value) -> bool {
     event["type"] == "result" || event["type"] == "turn.completed"
+}
+
+/// The totals of an agent that was stopped. Claude Code says what a reply has used with each of its
+/// blocks, so the last counts. Codex keeps a running total.
+fn totals_so_far(events: &[Value]) -> Value {
+    let counts = events.iter().map(|event| &event["payload"]["info"]["total_token_usage"]);
+    if let Some(usage) = counts.rev().find(|usage| usage.is_object()) {
+        return json!({"usage": usage});
+    }
+    let replies = events.iter().filter(|event| event["type"] == "assistant");
+    let by_id: HashMap<_, _> = replies
+        .map(|event| (event["message"]["id"].as_str(), &event["message"]["usage"]))
+        .collect();
+    let mut totals = json!({});
+    for field in INPUT_FIELDS.into_iter().chain(["output_tokens"]) {
+        let counts = by_id.values().map(|usage| capped(&usage[field]));
+        totals["usage"][field] = counts.fold(0, u64::saturating_add).into();
+    }
+    totals
 }
 
 /// The larger of the count in `usage` and the sum over `modelUsage`, since Claude Code's `usage`
@@ -86,8 +106,6 @@ fn capped(count: &Value) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn usage(cost_micros: i64, tokens_in: u64, tokens_out: u64) -> Usage {
@@ -116,6 +134,11 @@ mod tests {
             "usage": {"input_tokens": 1},
             "modelUsage": {"a": {"inputTokens": 1}, "b": {"inputTokens": 4, "outputTokens": 2}},
         });
+        let reply = |id: &str| {
+            let usage = json!({"input_tokens": 10, "output_tokens": 1});
+            json!({"type": "assistant", "message": {"id": id, "usage": usage}})
+        };
+        let session = json!({"payload": {"info": {"total_token_usage": codex["usage"]}}});
         let claude_usage = usage(250_000, 123, 7);
         for (stdout, expected) in [
             (format!("{claude:#}"), claude_usage),
@@ -124,6 +147,8 @@ mod tests {
             (format!("{{\"type\":\"turn.started\"}}\n{codex}\n"), usage(150, 50, 5)),
             (negative.into(), usage(0, 0, 0)),
             (two_models.to_string(), usage(30, 5, 2)),
+            (format!("{}\n{}\n{}\n", reply("a"), reply("a"), reply("b")), usage(60, 20, 2)),
+            (format!("{session}\n{{\"payload\":{{\"info\":null}}}}\n"), usage(150, 50, 5)),
             ("Done.".into(), usage(0, 0, 0)),
         ] {
             let prices = Prices { input: 2.0, output: 10.0 };
