@@ -9,13 +9,14 @@ use postern_domain::{
     },
     calls::CallError,
     oauth::{AccessClaims, KeyPurpose},
+    runs::{RunTarget, StepPass},
     secret::{Digest, Secret},
 };
 
 use crate::{
     Error, IntoVerdict, Ports, Result,
     last_use::LastUse,
-    ports::{AccountStore, Clock, GrantStore},
+    ports::{AccountStore, Clock, GrantStore, RunStore, Vault},
     settings::LiveSettings,
     signing_keys::SigningKeys,
 };
@@ -27,6 +28,8 @@ pub struct Authenticate {
     last_use: Arc<LastUse>,
     accounts: Arc<dyn AccountStore>,
     grants: Arc<dyn GrantStore>,
+    runs: Arc<dyn RunStore>,
+    vault: Arc<dyn Vault>,
     clock: Arc<dyn Clock>,
 }
 
@@ -45,6 +48,8 @@ impl Authenticate {
             last_use,
             accounts: ports.accounts.clone(),
             grants: ports.grants.clone(),
+            runs: ports.runs.clone(),
+            vault: ports.vault.clone(),
             clock: ports.clock.clone(),
         }
     }
@@ -55,8 +60,12 @@ impl Authenticate {
         given: &Credentials,
     ) -> Result<Caller, Error<Denial>> {
         let presented = given.on_endpoint(endpoint)?;
-        let token = match presented {
+        let token = match &presented {
             Presented::ApiKey(key) => return self.by_api_key(key.digest()).await,
+            Presented::StepPass(sealed) => {
+                let pass = self.vault.open_json(StepPass::SEALING_CONTEXT, sealed.expose());
+                return Box::pin(self.by_step(pass.ok_or(Denial::Invalid)?)).await;
+            }
             Presented::AccessToken(token) | Presented::AccessTokenOrSession(token) => token,
         };
         let claims: Option<AccessClaims> =
@@ -101,6 +110,7 @@ impl Authenticate {
             Proof::AccessToken { claims, .. } => self.by_access_token(claims).await,
             Proof::ApiKey { digest, .. } => self.by_api_key(digest).await,
             Proof::Session(claims) => self.as_agent(self.by_session(claims).await?).await,
+            Proof::Step { pass, .. } => Box::pin(self.by_step(pass)).await,
         }
     }
 
@@ -120,6 +130,13 @@ impl Authenticate {
         let caller = Caller::from_api_key(digest, key, owner, &settings, self.clock.now())?;
         self.last_use.note(key_id.0);
         Ok(caller)
+    }
+
+    async fn by_step(&self, pass: StepPass) -> Result<Caller, Error<Denial>> {
+        let run = self.runs.run(RunTarget::Run(pass.run)).await?.ok_or(Denial::Invalid)?;
+        let launcher = self.accounts.by_id(run.head.user).await?.ok_or(Denial::Invalid)?;
+        let settings = self.settings.get().await?;
+        Ok(Caller::from_step(pass, run, launcher, &settings, self.clock.now())?)
     }
 
     async fn by_session(&self, claims: SessionClaims) -> Result<Person, Error<Denial>> {

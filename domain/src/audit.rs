@@ -173,6 +173,12 @@ impl AuditEntry {
                 self.credential = Some(claims.sid.0);
                 self.credential_name = Some("Portal session token".into());
             }
+            Proof::Step { pass, request, .. } => {
+                self.credential = Some(pass.run.0);
+                self.credential_name = Some("An agent step".into());
+                self.work_request = Some(*request);
+                self.target = Some(pass.run.to_string());
+            }
         }
     }
 

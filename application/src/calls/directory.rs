@@ -187,7 +187,7 @@ impl Directory {
         let served = self.served().await?;
         let listings = served.integrations.iter().map(|each| async move {
             let shared = each.tools().ok().filter(|_| !each.entry.lists_for_each_user())?;
-            shared.source.list(ListContext { credential: None, wait }).await.ok()
+            shared.source.list(ListContext { user: None, credential: None, wait }).await.ok()
         });
         let listings = join_all(listings).await;
         let mut known = KnownTools::default();
@@ -222,16 +222,17 @@ impl Directory {
     ) -> Result<Offer, CallError> {
         let entry = &integration.entry;
         let destination = integration.tools()?;
-        let list = |credential| destination.source.list(ListContext { credential, wait });
-        let listing = match destination.target {
-            Some(target) if entry.lists_for_each_user() => {
-                let not_connected = || CallError::NotConnected {
-                    integration: entry.name.clone(),
-                    was_refused: false,
-                };
-                self.credentials.with(user.ok_or_else(not_connected)?, target, list).await?
+        let list = |credential| destination.source.list(ListContext { user, credential, wait });
+        let listing = match (destination.target, user) {
+            _ if !entry.lists_for_each_user() => list(None).await?,
+            (Some(target), Some(user)) if entry.is_personal() => {
+                self.credentials.with(user, target, list).await?
             }
-            _ => list(None).await?,
+            (_, Some(_)) => list(None).await?,
+            (_, None) => {
+                let integration = entry.name.clone();
+                return Err(CallError::NotConnected { integration, was_refused: false });
+            }
         };
         let held = self.pins.held_in(entry, &listing).await?;
         Ok(Offer { integration: entry.clone(), listing, held })

@@ -24,9 +24,15 @@ impl Directory {
         let served = self.served().await?;
         let integration = served.integration(integration)?;
         let source = integration.tools()?.source;
-        let context = ListContext { credential: credential.clone(), wait: Wait::UntilTimeout };
+        let user = Some(person.user().id);
+        let context =
+            ListContext { user, credential: credential.clone(), wait: Wait::UntilTimeout };
         let listing = source.list(context).await?;
         let entry = &integration.entry;
+        // A program lists its tools whatever key it is given.
+        if entry.is_per_user() {
+            return Ok(Trial::Untried);
+        }
         if entry.lists_for_each_user() {
             return Ok(Trial::Accepted);
         }

@@ -1,6 +1,7 @@
 //! Who a call is made by.
 
 use super::{Access, Caller, IntegrationChoice, Person, Proof, User};
+use crate::runs::StepPass;
 
 /// An agent, or a person in the portal. A person is bound by teams, rules and budgets, but by none of
 /// the guards on agents.
@@ -19,9 +20,11 @@ pub struct Principal<'a> {
     pub access: Access,
     /// Whether it has promised, for this one call, to do nothing but read.
     pub only_reads: bool,
-    /// Empty unless an OAuth client calls.
+    /// Empty unless an OAuth client calls, or has launched the run that does.
     pub client_id: &'a str,
     pub integrations: &'a IntegrationChoice,
+    /// Present if an agent step of a run calls.
+    pub step: Option<&'a StepPass>,
 }
 
 impl<'a> Principal<'a> {
@@ -35,6 +38,7 @@ impl<'a> Principal<'a> {
             only_reads: false,
             client_id: "",
             integrations: &ALL,
+            step: None,
         }
     }
 }
@@ -43,7 +47,12 @@ impl Caller {
     pub fn principal(&self) -> Principal<'_> {
         let client_id = match self.proof() {
             Proof::AccessToken { claims, .. } => claims.client_id.as_str(),
+            Proof::Step { client_id, .. } => client_id,
             Proof::ApiKey { .. } | Proof::Session(_) => "",
+        };
+        let step = match self.proof() {
+            Proof::Step { pass, .. } => Some(pass),
+            Proof::AccessToken { .. } | Proof::ApiKey { .. } | Proof::Session(_) => None,
         };
         Principal {
             user: self.user(),
@@ -52,6 +61,7 @@ impl Caller {
             only_reads: false,
             client_id,
             integrations: self.integrations(),
+            step,
         }
     }
 }

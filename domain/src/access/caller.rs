@@ -6,8 +6,9 @@ use uuid::Uuid;
 use super::{Access, ApiKey, Denial, IntegrationChoice, PublicUrl, Session, SessionClaims, User};
 use crate::{
     Timestamp,
-    id::{ApiKeyId, ConsentId, SessionId},
+    id::{ApiKeyId, ConsentId, SessionId, WorkRequestId},
     oauth::{AccessClaims, Standing},
+    runs::{Run, StepPass},
     secret::Digest,
     settings::Settings,
 };
@@ -27,6 +28,11 @@ pub enum Proof {
         name: String,
     },
     Session(SessionClaims),
+    Step {
+        pass: StepPass,
+        request: WorkRequestId,
+        client_id: String,
+    },
 }
 
 /// An agent acting for a user, as of this call.
@@ -85,6 +91,25 @@ impl Caller {
         Self::new(person.user, Access::Write, IntegrationChoice::ALL, proof, settings)
     }
 
+    /// Admits an agent step as its run's launcher, for as long as its worker is at that step.
+    pub fn from_step(
+        pass: StepPass,
+        run: Run,
+        launcher: User,
+        settings: &Settings,
+        now: Timestamp,
+    ) -> Result<Self, Denial> {
+        if run.head.id != pass.run
+            || run.head.user != launcher.id
+            || !run.is_held_by(pass.claim, now)
+        {
+            return Err(Denial::Invalid);
+        }
+        let client_id = run.progress.client_id;
+        let proof = Proof::Step { pass, request: run.head.request, client_id };
+        Self::new(launcher, Access::Write, run.progress.integrations, proof, settings)
+    }
+
     fn new(
         user: User,
         access: Access,
@@ -107,12 +132,13 @@ impl Caller {
         &self.proof
     }
 
-    /// The id of the consent, key or session. It outlasts the refresh of a token.
+    /// The id of the consent, key, session or run. It outlasts the refresh of a token.
     pub fn credential_id(&self) -> Uuid {
         match &self.proof {
             Proof::AccessToken { consent, .. } => consent.0,
             Proof::ApiKey { id, .. } => id.0,
             Proof::Session(claims) => claims.sid.0,
+            Proof::Step { pass, .. } => pass.run.0,
         }
     }
 

@@ -56,7 +56,7 @@ impl Offboarding {
     /// What happens to a run in flight. A human step that has already passed stays passed.
     pub fn event_for(&self, run: &Run) -> Option<Event> {
         if run.head.user == self.departure.user {
-            return Some(Event::Cancel);
+            return Some(Event::Cancel { by: None });
         }
         let (_, step) = run.waiting()?;
         step.approvers.contains(&self.email).then(|| Event::Withdraw(self.email.clone()))

@@ -1,7 +1,10 @@
 //! Which of a request's credentials decides who is calling.
 
 use super::{API_KEY_PREFIX, Denial, Endpoint};
-use crate::secret::Secret;
+use crate::{
+    runs::{STEP_TOKEN_PREFIX, StepPass},
+    secret::Secret,
+};
 
 /// What a request presents, not yet checked.
 #[derive(Debug, Default)]
@@ -16,6 +19,8 @@ pub enum Presented<'a> {
     ApiKey(&'a Secret),
     AccessToken(&'a Secret),
     AccessTokenOrSession(&'a Secret),
+    /// A step's token, without its prefix.
+    StepPass(Secret),
 }
 
 impl Credentials {
@@ -24,6 +29,15 @@ impl Credentials {
     pub fn on_endpoint(&self, endpoint: &Endpoint) -> Result<Presented<'_>, Denial> {
         if !endpoint.takes_any_credential() {
             return self.bearer.as_ref().map(Presented::AccessToken).ok_or(Denial::Missing);
+        }
+        if self.api_key.is_none()
+            && let Some(sealed) = self
+                .bearer
+                .as_ref()
+                .and_then(|token| token.expose().strip_prefix(STEP_TOKEN_PREFIX))
+        {
+            let pass = Presented::StepPass(Secret::new(sealed));
+            return (*endpoint == StepPass::endpoint()).then_some(pass).ok_or(Denial::Invalid);
         }
         match self.key() {
             Some(key) => Ok(Presented::ApiKey(key)),

@@ -40,7 +40,7 @@ pub enum Decision {
 pub enum DenyReason {
     /// The user is in none of the integration's teams.
     OtherTeam,
-    /// The user left the integration out of this consent or key.
+    /// The user left the integration out of this consent or key, or an agent's `tools` leave it out.
     LeftOut,
     /// The catalog says `access = "deny"`.
     DeniedTool,
@@ -92,6 +92,9 @@ fn check(
     question: Question<'_>,
     findings: &[Finding<'_>],
 ) -> Result<(), DenyReason> {
+    if question.principal.step.is_some_and(|step| !step.covers(question.operation)) {
+        return Err(DenyReason::LeftOut);
+    }
     let mut denials = findings.iter().filter(|found| found.enforces(RuleEffect::Deny));
     // Only an agent's tool can be hidden. A person in the portal, or a script at the proxy, is told why.
     if question.principal.is_agent

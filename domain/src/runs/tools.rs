@@ -103,7 +103,8 @@ fn wait_for_run() -> ToolSpec {
         title: "Wait for a run",
         description: "Waits until a run changes status, ends or needs a person, and returns it. \
             It waits at most 50 seconds, or 600 if the request has a progress token; call it \
-            again to go on.",
+            again to go on. `changed` says whether the status changed during this wait, and \
+            `diffStat` whether any file did.",
         effect: Effect::Reads,
         input: InputSchema::strict(properties, &[]),
         output: Some(schema_of::<view::Waited>()),

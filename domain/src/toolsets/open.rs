@@ -21,11 +21,14 @@ impl Catalog {
         &'a self,
         principal: Principal<'a>,
     ) -> impl Iterator<Item = OpenToolset<'a>> {
-        let Principal { user, integrations, .. } = principal;
+        let Principal { user, integrations, step, .. } = principal;
         let chosen = self.toolsets.iter().filter(|entry| self.admits(user, entry.teams.as_deref()));
         let declared = self.integrations_of(user).map(|entry| entry.name.as_str());
         let own = declared.chain([RUNS_INTEGRATION]).filter(|name| integrations.includes(name));
-        chosen.map(OpenToolset::Chosen).chain(own.map(OpenToolset::Integration))
+        let all = chosen.map(OpenToolset::Chosen).chain(own.map(OpenToolset::Integration));
+        // An agent step has its own toolset, and no other.
+        let of_step = step.map(|step| OpenToolset::Chosen(&step.toolset));
+        of_step.into_iter().chain(all.filter(move |_| step.is_none()))
     }
 
     /// One that is closed to the principal is exactly one that does not exist.
@@ -85,7 +88,8 @@ impl<'a> OpenToolset<'a> {
             }
         };
         let entry = catalog.integration(integration)?;
-        (entry.lists_for_each_user() && self.may_draw_on(integration)).then_some(entry)
+        (entry.is_personal() && entry.lists_for_each_user() && self.may_draw_on(integration))
+            .then_some(entry)
     }
 
     /// The full name of the tool that it lists under this name.
