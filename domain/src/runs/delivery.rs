@@ -13,6 +13,8 @@ use crate::{
 
 /// The largest patch that a run may produce: 10 MiB.
 pub const PATCH_BYTES: usize = 10 << 20;
+/// The most that the files which it adds or changes may hold together: 256 MiB.
+pub const CHANGED_FILES_BYTES: u64 = 256 << 20;
 const MAX_SUMMARY_CHARS: usize = 72;
 const MAX_REPORTED_PATH_CHARS: usize = 200;
 
@@ -37,6 +39,18 @@ const CI_PATHS: [&str; 16] = [
     "azure-pipelines.yml",
     "bitbucket-pipelines.yml",
     "jenkinsfile",
+];
+
+/// How git says that a remote has refused, and would again.
+const GIT_REFUSALS: [&str; 8] = [
+    "Authentication failed",
+    "could not read Username",
+    "returned error: 401",
+    "returned error: 403",
+    "[remote rejected]",
+    "[rejected]",
+    "not our ref",
+    "' not found",
 ];
 
 /// The names and text under which a run publishes its branch and pull request.
@@ -71,7 +85,7 @@ impl Run {
     }
 
     /// The run's label, or else the first line of its task, or else its template's name.
-    fn summary(&self) -> &str {
+    pub fn summary(&self) -> &str {
         if let Some(label) = &self.progress.label {
             return label;
         }
@@ -94,6 +108,11 @@ pub fn git_username(url: &str, token: &Secret) -> &'static str {
         return "x-bitbucket-api-token-auth";
     }
     "x-token-auth"
+}
+
+/// Whether a git command that printed this is worth trying again.
+pub fn git_failure_may_pass(printed: &str) -> bool {
+    !GIT_REFUSALS.iter().any(|sign| printed.contains(sign))
 }
 
 /// Refuses a change that touches git's own files or the configuration of a CI system.
@@ -153,6 +172,19 @@ mod tests {
             ]),
             Ok(())
         );
+    }
+
+    #[test]
+    fn a_remote_that_is_away_is_told_from_one_that_refuses() {
+        for (printed, may_pass) in [
+            ("fatal: unable to access 'https://a/': Failed to connect to a port 443", true),
+            ("fatal: unable to access 'https://a/': The requested URL returned error: 502", true),
+            ("fatal: unable to access 'https://a/': The requested URL returned error: 403", false),
+            (" ! [remote rejected] 1a2b -> postern/T-1 (pre-receive hook declined)", false),
+            ("fatal: repository 'https://a/' not found", false),
+        ] {
+            assert_eq!(git_failure_may_pass(printed), may_pass, "{printed}");
+        }
     }
 
     #[test]

@@ -7,7 +7,7 @@ use heck::ToTitleCase;
 use serde_json::Value;
 
 use super::{Listing, Tool, meaning::fuse, synonyms};
-use crate::text::clip;
+use crate::{json::elements, text::clip};
 
 const MAX_QUERY_WORDS: usize = 24;
 const MAX_QUERY_CHARS: usize = 10 * MAX_QUERY_WORDS;
@@ -262,11 +262,6 @@ fn argument_words(schema: &Value, depth: usize) -> Vec<&str> {
         }
     }
     words
-}
-
-/// The elements of an array. Any other value has none.
-fn elements(value: &Value) -> &[Value] {
-    value.as_array().map(Vec::as_slice).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -164,7 +164,7 @@ pub fn human_steps(waiting: &[Run], base: &PublicUrl) -> HumanSteps {
 
 fn human_step(run: &Run, base: &PublicUrl) -> Option<HumanStepRow> {
     let (id, step) = run.waiting()?;
-    let Work::Human { title, required_approvers } = &step.work else { return None };
+    let Work::Human { title, required_approvers, .. } = &step.work else { return None };
     let title = clean_name(title, MAX_NAME_CHARS);
     Some(HumanStepRow {
         step: HumanStepRef { id, title, inbox_url: base.at("/inbox") },
@@ -234,7 +234,7 @@ mod tests {
             catalog.agents[1].name = Some(name.clone());
             catalog.teams[0].name = Some(name.clone());
             let mut run = testing::run();
-            run.progress.steps[0].work = Work::Human { title: name.clone(), required_approvers: 1 };
+            run.progress.steps[0].work = Work::Human { title: name.clone(), required_approvers: 1, teams: Vec::new(), excludes_launcher: false };
             run.head.template = name;
 
             let template = templates(&catalog, &user()).templates.remove(0);
@@ -258,7 +258,7 @@ mod tests {
     #[test]
     fn a_wait_fits_its_schema_with_a_run_and_without() {
         let schema = run_tool(RunApi::Mcp, "wait_for_run").unwrap().output.as_ref().unwrap();
-        let ended = testing::run().apply(&Event::Cancel, at(1)).unwrap();
+        let ended = testing::run().apply(&Event::Cancel { by: None }, at(1)).unwrap();
         for last_seen in [None, Some(&ended)] {
             assert!(jsonschema::is_valid(schema, &json!(waited(last_seen, false, &base()))));
         }
