@@ -106,9 +106,11 @@ impl Drafts {
 
         let listing = match entry.lists_for_each_user() {
             true => None,
-            false => {
-                Some(source.list(ListContext { credential: None, wait: Wait::UntilTimeout }).await)
-            }
+            false => Some(
+                source
+                    .list(ListContext { user: None, credential: None, wait: Wait::UntilTimeout })
+                    .await,
+            ),
         };
         if let Some(outage) = source.diagnose().await {
             return Err(outage.reason.clone());

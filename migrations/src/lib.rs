@@ -15,6 +15,7 @@ mod m0009_offboarding;
 mod m0010_api_tokens;
 mod m0011_scim;
 mod m0012_services;
+mod m0013_run_search;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -37,6 +38,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0010_api_tokens::Migration),
             Box::new(m0011_scim::Migration),
             Box::new(m0012_services::Migration),
+            Box::new(m0013_run_search::Migration),
         ]
     }
 }

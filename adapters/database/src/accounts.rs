@@ -62,6 +62,10 @@ impl AccountStore for Database {
         find_account(&self.reader, email).await
     }
 
+    async fn by_id(&self, id: UserId) -> Result<Option<User>> {
+        find_user(&self.reader, id).await
+    }
+
     async fn by_identity(&self, issuer: &str, subject: &str) -> Result<Option<User>> {
         find_user_by_identity(&self.reader, issuer, subject).await
     }

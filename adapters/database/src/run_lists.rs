@@ -54,7 +54,7 @@ impl Database {
         // The materialized part is read by the small index of runs in flight, whatever the filter.
         let sql = format!(
             "WITH waiting AS MATERIALIZED (\
-                SELECT {HEAD_COLUMNS}, due_at, progress, waiting_since FROM runs \
+                SELECT {HEAD_COLUMNS}, due_at, progress, search_text, waiting_since FROM runs \
                 WHERE due_at > 0 AND waiting_since IS NOT NULL\
              ) \
              SELECT {HEAD_COLUMNS}, due_at, progress FROM waiting WHERE {condition} \
@@ -69,7 +69,10 @@ impl Database {
 /// The query that counts the runs which match `filter`, in a column named `total`.
 fn count_sql(filter: &RunFilter, condition: &str) -> String {
     // `run_counts` spares reading any run, but it knows only repositories and statuses.
-    let needs_runs = filter.request.is_some() || filter.ticket.is_some();
+    let needs_runs = filter.request.is_some()
+        || filter.ticket.is_some()
+        || filter.launcher.is_some()
+        || filter.text.is_some();
     if needs_runs {
         return format!("SELECT COUNT(*) AS total FROM runs WHERE {condition}");
     }
@@ -103,6 +106,14 @@ impl WhereClause {
         if let Some(part) = &filter.ticket {
             let pattern = bind(&mut values, pattern_containing(&part.to_lowercase()));
             terms.push(format!("LOWER(ticket) LIKE {pattern} ESCAPE '!'"));
+        }
+        if let Some(launcher) = filter.launcher {
+            let launcher = bind(&mut values, launcher.0);
+            terms.push(format!("user_id = {launcher}"));
+        }
+        if let Some(part) = &filter.text {
+            let pattern = bind(&mut values, pattern_containing(&part.to_lowercase()));
+            terms.push(format!("COALESCE(search_text, LOWER(ticket)) LIKE {pattern} ESCAPE '!'"));
         }
         Self { condition: terms.join(" AND "), values }
     }

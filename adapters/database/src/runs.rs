@@ -10,8 +10,8 @@ use postern_domain::{
     access::{Departure, Offboarding},
     id::{RunId, UserId, WorkRequestId},
     runs::{
-        Event, Launch, LaunchFacts, Launched, Paging, Refusal, Report, Run, RunFilter, RunHead,
-        RunPage, RunTarget,
+        Event, Launch, LaunchFacts, Launched, Paging, Refusal, Run, RunFilter, RunHead, RunPage,
+        RunTarget,
     },
     secret::Digest,
 };
@@ -51,6 +51,19 @@ impl RunStore for Database {
             insert(&transaction, run_to_row(run, launch)?).await?;
             add_to_count(&transaction, &run.head.repository, run.head.status, 1).await?;
         }
+        transaction.commit().await.or_fault()?;
+        Ok(verdict)
+    }
+
+    async fn readmit(&self, retry: &Launch) -> Verdict<Run, Refusal> {
+        let transaction = self.begin_locked(&launches_lock(retry.user)).await?;
+        let verdict = match retry.judge_retry(&launch_facts(&transaction, retry).await?) {
+            Ok(id) => {
+                lock(&transaction, &run_lock(id)).await?;
+                apply(&transaction, id, &Event::Retry, retry.at).await?
+            }
+            Err(refusal) => Err(refusal),
+        };
         transaction.commit().await.or_fault()?;
         Ok(verdict)
     }
@@ -100,6 +113,12 @@ impl RunStore for Database {
         }
         Ok(artifacts)
     }
+
+    async fn log(&self, run: RunId, step: usize) -> Result<String> {
+        let select = run_artifacts::Entity::find_by_id((run.0, step.to_string()));
+        let row = select.one(&self.reader).await.or_fault()?;
+        Ok(row.map(|row| String::from_utf8_lossy(&row.content).into_owned()).unwrap_or_default())
+    }
 }
 
 /// Applies an event to a run whose lock the caller holds.
@@ -119,9 +138,7 @@ async fn apply(
     };
 
     update_run(transaction, &run).await?;
-    if let Event::Finish(claim, report) = event {
-        store_artifacts(transaction, id, claim.step, report).await?;
-    }
+    store_artifacts(transaction, id, event).await?;
     update_totals(transaction, &before, &run.head, now).await?;
     Ok(Ok(run))
 }
@@ -174,8 +191,7 @@ async fn launch_facts(transaction: &DatabaseTransaction, launch: &Launch) -> Res
         facts.earlier = earlier.map(|row| (row.request_id.into(), Digest(row.fingerprint)));
     }
     if let Ok(Run { head, .. }) = &launch.planned {
-        facts.spent_micros =
-            spent_micros(transaction, head.organization(), head.started_at).await?;
+        facts.spent_micros = spent_micros(transaction, head.organization(), launch.at).await?;
         if let Some(ticket) = &head.ticket {
             // The user's lock does not keep another user from launching the same ticket.
             lock(transaction, &format!("ticket:{}:{ticket}", head.repository)).await?;
@@ -228,27 +244,19 @@ async fn update_run(transaction: &DatabaseTransaction, run: &Run) -> Result<()> 
     Ok(())
 }
 
-/// Stores a finished step's log, and its patch in place of the run's earlier one.
+/// Stores the event's log and its patch, each in place of the earlier one.
 async fn store_artifacts(
     transaction: &DatabaseTransaction,
     run: RunId,
-    step: usize,
-    report: &Report,
+    event: &Event,
 ) -> Result<()> {
-    if let Some((patch, _)) = &report.patch {
-        let patch_row = run_artifacts::Model {
-            run_id: run.0,
-            name: PATCH_ARTIFACT.into(),
-            content: patch.clone(),
-        };
-        upsert(transaction, patch_row).await?;
+    let patch = event.patch().map(|patch| (PATCH_ARTIFACT.to_owned(), patch));
+    let log = event.log().map(|(step, log)| (step.to_string(), log.as_bytes()));
+    for (name, content) in patch.into_iter().chain(log) {
+        upsert(transaction, run_artifacts::Model { run_id: run.0, name, content: content.into() })
+            .await?;
     }
-    let log_row = run_artifacts::Model {
-        run_id: run.0,
-        name: step.to_string(),
-        content: report.log.clone().into_bytes(),
-    };
-    upsert(transaction, log_row).await
+    Ok(())
 }
 
 /// Carries a change in a run's cost or status over to the totals.
@@ -285,5 +293,6 @@ fn run_to_row(run: &Run, launch: &Launch) -> Result<runs::Model> {
         idempotency_key: launch.key.clone().map(|key| key.0),
         fingerprint: launch.fingerprint.0.clone(),
         progress: to_json(&run.progress)?,
+        search_text: Some(run.search_text()),
     })
 }

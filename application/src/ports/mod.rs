@@ -9,10 +9,12 @@ mod client;
 mod crypto;
 mod identity;
 mod integrations;
+mod live_step;
 mod meaning;
 mod offboarding;
 mod rules;
 mod runs;
+mod sandbox;
 mod scim;
 mod services;
 mod source;
@@ -30,10 +32,17 @@ pub use client::ClientChannel;
 pub use crypto::{KeyPair, Passwords, TokenSigner, Vault};
 pub use identity::{IdentityProvider, IssuerKeys, ProviderAttempt, ProviderTokens};
 pub use integrations::{ConnectionStore, KeyedCallStore, PinStore};
+pub use live_step::LiveStep;
 pub use meaning::{Embedder, EmbeddingStore};
 pub use offboarding::OffboardingStore;
 pub use rules::{ApprovalStore, QuotaStore};
-pub use runs::{Artifacts, DraftRequest, Job, RunEngine, RunStore, StepCommand, StepRunner, Task};
+pub use runs::{
+    Artifacts, DraftRequest, Job, RunEngine, RunStore, Setup, StepCommand, StepRunner, Task,
+};
+pub use sandbox::{
+    Enclosed, Enclosure, NoSandbox, NotEnclosed, OnRefusal, SANDBOX_HOME, Sandboxes, Scratch,
+    StartIn, Warden,
+};
 pub use scim::ScimStore;
 pub use services::ServiceStore;
 pub use source::{CallContext, ListContext, SourceFactory, ToolSource};

@@ -8,6 +8,7 @@ use postern_domain::{
     access::{Actor, Departure},
     calls::{Answer, CallError, Operation, TouchedRun},
     catalog::Target,
+    id::UserId,
     tools::Listing,
     upstream::{Condition, Outage},
 };
@@ -71,7 +72,9 @@ pub trait SourceFactory: Send + Sync {
 }
 
 pub struct ListContext {
-    /// The user's own account, where each user is offered their own tools.
+    /// Who asks, where each user is offered their own tools.
+    pub user: Option<UserId>,
+    /// That user's own account, if the integration takes one.
     pub credential: Option<UpstreamCredential>,
     pub wait: Wait,
 }

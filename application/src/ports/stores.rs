@@ -52,6 +52,7 @@ pub trait AccountStore: Send + Sync {
     /// Applies [`User::enrolled_over`]. A new password ends the user's sessions.
     async fn enroll(&self, user: User, password_hash: Option<String>) -> Result<User>;
     async fn by_email(&self, email: &Email) -> Result<Option<StoredAccount>>;
+    async fn by_id(&self, id: UserId) -> Result<Option<User>>;
     async fn by_identity(&self, issuer: &str, subject: &str) -> Result<Option<User>>;
     async fn any_password(&self) -> Result<bool>;
     async fn any_admin(&self) -> Result<bool>;

@@ -16,7 +16,7 @@ use postern_domain::{
 };
 use url::Url;
 
-use super::ClientChannel;
+use super::{ClientChannel, ListContext};
 
 /// A user, and the header of their own account at an integration.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,8 +53,7 @@ pub trait Upstreams: Send + Sync {
     async fn listing(
         &self,
         integration: &str,
-        credential: Option<UpstreamCredential>,
-        wait: Wait,
+        context: ListContext,
     ) -> Result<Arc<Listing>, UpstreamError>;
 
     /// What is known of it without asking it.
@@ -70,6 +69,9 @@ pub trait Upstreams: Send + Sync {
         request: Request<'_>,
         caller: UpstreamCaller<'_>,
     ) -> Result<UpstreamReply, UpstreamError>;
+
+    /// Ends the user's own processes and deletes their homes, unless those were made after they left.
+    async fn erase(&self, departure: Departure) -> crate::Result<()>;
 }
 
 #[async_trait]

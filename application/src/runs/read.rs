@@ -7,7 +7,7 @@ use postern_domain::{
     calls::{CallError, Progress},
     catalog::Catalog,
     id::RunId,
-    runs::{Query, Refusal, Run, RunFilter, RunPage, RunQuery, RunTarget, Watch, view},
+    runs::{Paging, Query, Refusal, Run, RunFilter, RunPage, RunQuery, RunTarget, Watch, view},
     tools::ToolOutput,
 };
 
@@ -18,6 +18,9 @@ use crate::{
     common::Common,
     ports::{Artifacts, ClientChannel, Clock, RunStore},
 };
+
+/// More runs than ever wait at once.
+const ALL_WAITING: usize = i32::MAX as usize;
 
 pub struct ReadRuns {
     base: PublicUrl,
@@ -70,7 +73,8 @@ impl ReadRuns {
                 view::run(&run, &self.base).into()
             }
             Query::ListPendingHumanSteps { run_id: None } => {
-                let waiting = self.waiting(user).await?;
+                let filter = catalog.runs_of(user);
+                let waiting = self.runs.waiting(&filter, view::MAX_HUMAN_STEPS).await?;
                 view::human_steps(&waiting, &self.base).into()
             }
             Query::ListPendingHumanSteps { run_id: Some(id) } => {
@@ -101,10 +105,62 @@ impl ReadRuns {
         self.runs.list(&filter, query.paging).await
     }
 
-    /// The runs that wait for a person.
-    pub async fn waiting(&self, user: &User) -> Result<Vec<Run>> {
+    /// How many of the runs that the person may see match `asked`.
+    pub async fn count(&self, person: &Person, asked: &RunFilter) -> Result<u64> {
+        let filter = self.visible_part_of(person, asked).await?;
+        Ok(self.runs.list(&filter, Paging { limit: 1, offset: 0 }).await?.total)
+    }
+
+    /// One page of those, each of them whole.
+    pub async fn page(
+        &self,
+        person: &Person,
+        asked: &RunFilter,
+        paging: Paging,
+    ) -> Result<Vec<Run>> {
+        let filter = self.visible_part_of(person, asked).await?;
+        let mut runs = Vec::new();
+        for head in self.runs.list(&filter, paging).await?.runs {
+            runs.extend(self.runs.run(RunTarget::Run(head.id)).await?);
+        }
+        Ok(runs)
+    }
+
+    /// Narrows `asked` to the repositories that the person may see.
+    async fn visible_part_of(&self, person: &Person, asked: &RunFilter) -> Result<RunFilter> {
         let catalog = self.catalog.get().await?;
-        self.runs.waiting(&catalog.runs_of(user), view::MAX_HUMAN_STEPS).await
+        Ok(catalog.runs_of(person.user()).narrowed_to(asked.clone()))
+    }
+
+    /// All the runs that wait for someone, match `asked`, and that this person may see.
+    pub async fn waiting(&self, person: &Person, asked: &RunFilter) -> Result<Vec<Run>> {
+        let catalog = self.catalog.get().await?;
+        let mut runs = self.runs.waiting(asked, ALL_WAITING).await?;
+        runs.retain(|run| catalog.can_see_run(person.user(), run));
+        Ok(runs)
+    }
+
+    /// Those of them that wait for this person's answer.
+    pub async fn waiting_for(&self, person: &Person, asked: &RunFilter) -> Result<Vec<Run>> {
+        let catalog = self.catalog.get().await?;
+        let mut runs = self.runs.waiting(asked, ALL_WAITING).await?;
+        runs.retain(|run| catalog.waits_for(person.user(), run));
+        Ok(runs)
+    }
+
+    pub async fn one(&self, person: &Person, id: RunId) -> Result<Run, Error<Refusal>> {
+        self.find(person.user(), RunTarget::Run(id)).await
+    }
+
+    /// A step's log. It takes a [`Person`], since no tool returns one.
+    pub async fn log(
+        &self,
+        person: &Person,
+        id: RunId,
+        step: usize,
+    ) -> Result<String, Error<Refusal>> {
+        self.one(person, id).await?.progress.steps.get(step).ok_or(Refusal::NotFound("step"))?;
+        Ok(self.runs.log(id, step).await?)
     }
 
     pub async fn in_full(&self, person: &Person, id: RunId) -> Result<RunDetails, Error<Refusal>> {

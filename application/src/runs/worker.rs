@@ -8,7 +8,9 @@ use postern_domain::{
     access::PublicUrl,
     calls::CallError,
     id::RunId,
-    runs::{Claim, Event, FailureKind, LEASE, Report, Run, RunTarget, StepFailure},
+    runs::{
+        Claim, Event, FailureKind, LEASE, Refusal, Report, Run, RunTarget, StepFailure, Transcript,
+    },
     secret::Secret,
     settings::Settings,
 };
@@ -20,14 +22,24 @@ use crate::{
     catalog::LiveCatalog,
     common::Common,
     connections::UpstreamCredentials,
-    ports::{Clock, Environment, Job, RunStore, StepRunner, Task},
+    ports::{Artifacts, Clock, Environment, Job, LiveStep, RunStore, StepRunner, Task, Vault},
     settings::LiveSettings,
 };
 
-/// How often a claim is renewed, and so how soon a cancellation reaches the step on any machine.
-const RENEW_EVERY: Duration = Duration::from_secs(1);
+/// How often a claim is renewed. That is also how soon a line of the log is stored, and a
+/// cancellation reaches the step on any machine.
+const RENEW_EVERY: Duration = Duration::from_millis(500);
+/// How long a cancelled step has to say what it had come to.
+const WIND_DOWN: Duration = Duration::from_secs(30);
 /// How often a report is offered to a store that is failing.
-const FINISH_TRIES: u32 = 30;
+const FINISH_TRIES: u32 = 60;
+
+/// Why a worker no longer holds its step.
+enum Loss {
+    Cancelled,
+    /// Another worker may have the step by now.
+    Lapsed,
+}
 
 pub struct Worker {
     base: PublicUrl,
@@ -38,6 +50,7 @@ pub struct Worker {
     audit: Arc<Audit>,
     credentials: Arc<UpstreamCredentials>,
     environment: Arc<dyn Environment>,
+    vault: Arc<dyn Vault>,
     clock: Arc<dyn Clock>,
 }
 
@@ -56,6 +69,7 @@ impl Worker {
             audit: common.audit.clone(),
             credentials,
             environment: ports.environment.clone(),
+            vault: ports.vault.clone(),
             clock: ports.clock.clone(),
         }
     }
@@ -83,30 +97,39 @@ impl Worker {
         let Some((_, step)) = run.current() else { return Ok(()) };
         tracing::info!(run = %id, step = %step.id, attempt = claim.attempt, "step begins");
 
-        let patch = self.runs.artifacts(id).await?.patch;
-        let builder =
-            JobBuilder { catalog: &catalog, environment: &*self.environment, base: &self.base };
-        let report = match builder.build(&run, step, patch) {
+        let Artifacts { patch, mut logs } = self.runs.artifacts(id).await?;
+        let earlier_log = logs.remove(&claim.step).unwrap_or_default();
+        let live = Arc::new(LiveStep::new(Transcript::after(earlier_log, claim.attempt)));
+        let builder = JobBuilder {
+            catalog: &catalog,
+            environment: &*self.environment,
+            vault: &self.vault,
+            base: &self.base,
+            run: &run,
+            claim,
+        };
+        let report = match builder.build(patch, live.clone()) {
             Ok(Some(job)) => {
                 let work = pin!(self.perform(&run, job, &settings));
-                let claim_lost = pin!(self.hold(id, claim, began));
-                match select(work, claim_lost).await {
+                let held = pin!(self.hold_and_wind_down(id, claim, &live, began));
+                match select(work, held).await {
                     Either::Left((report, _)) => report,
                     // Dropping the work ends its processes.
-                    Either::Right(_) => return Ok(()),
+                    Either::Right((Loss::Lapsed, _)) => return Ok(()),
+                    Either::Right((Loss::Cancelled, _)) => Report::default(),
                 }
             }
             Ok(None) => Report { skipped: true, ..Report::default() },
             Err(why) => failed(FailureKind::Misconfigured.because(why)),
         };
-        self.finish(id, claim, report).await
+        self.finish(id, claim, with_log(report, &live)).await
     }
 
     async fn perform(&self, run: &Run, mut job: Job, settings: &Settings) -> Report {
         match self.launchers_token(run, &job, settings).await {
             Ok(None) => {}
             Ok(Some(token)) => {
-                job.secrets.push(token.clone());
+                job.live.log().mask(std::slice::from_ref(&token));
                 job.token = Some(token);
             }
             Err(_) => {
@@ -115,8 +138,7 @@ impl Worker {
                 return failed(FailureKind::DeliveryFailed.because(why));
             }
         }
-        let secrets = job.secrets.clone();
-        self.runner.perform(job).await.redacted(&secrets)
+        self.runner.perform(job).await
     }
 
     /// The launcher's own token at the forge, if this job delivers and is to do so in their name.
@@ -135,22 +157,51 @@ impl Worker {
         }
     }
 
-    /// Keeps renewing the claim. It returns once the claim is lost, or before it could lapse unseen.
-    async fn hold(&self, id: RunId, claim: Claim, mut renewed_at: Timestamp) {
-        let renew = Event::Renew(claim);
+    /// Returns when the work is to be given up.
+    async fn hold_and_wind_down(
+        &self,
+        id: RunId,
+        claim: Claim,
+        live: &LiveStep,
+        began: Timestamp,
+    ) -> Loss {
+        let loss = self.hold(id, claim, live, began).await;
+        if let Loss::Cancelled = loss {
+            live.stop().await;
+            self.clock.sleep(WIND_DOWN).await;
+        }
+        loss
+    }
+
+    /// Keeps renewing the claim, and storing the log. It returns once the claim is lost, or before it
+    /// could lapse unseen.
+    async fn hold(
+        &self,
+        id: RunId,
+        claim: Claim,
+        live: &LiveStep,
+        mut renewed_at: Timestamp,
+    ) -> Loss {
+        let mut stored_log = String::new();
         loop {
             self.clock.sleep(RENEW_EVERY).await;
             let now = self.clock.now();
-            let give_up_at = renewed_at + LEASE - RENEW_EVERY;
-            let Ok(time_left) = (give_up_at - now).to_std() else { return };
+            let give_up_at = renewed_at + LEASE - 2 * RENEW_EVERY;
+            let Ok(time_left) = (give_up_at - now).to_std() else { return Loss::Lapsed };
+            let log = live.log().text();
+            let renew = Event::Renew { claim, log: (log != stored_log).then(|| log.clone()) };
             let renewal = self.runs.transition(id, &renew, now);
             let Either::Left((verdict, _)) = select(renewal, self.clock.sleep(time_left)).await
             else {
-                return;
+                return Loss::Lapsed;
             };
             match verdict {
-                Ok(Ok(_renewed)) => renewed_at = now,
-                Ok(Err(_lost)) => return,
+                Ok(Ok(_renewed)) => {
+                    renewed_at = now;
+                    stored_log = log;
+                }
+                Ok(Err(Refusal::NotRunning)) => return Loss::Cancelled,
+                Ok(Err(_stale)) => return Loss::Lapsed,
                 // The store may be back before the claim lapses.
                 Err(_fault) => {}
             }
@@ -178,4 +229,16 @@ impl Worker {
 
 fn failed(failure: StepFailure) -> Report {
     Report { failure: Some(failure), ..Report::default() }
+}
+
+/// The report with its log, and with no secret in its failure. The log says that too, since a step
+/// that is done again keeps only its log.
+fn with_log(mut report: Report, live: &LiveStep) -> Report {
+    let mut log = live.log();
+    log.end_lines();
+    if let Some(failure) = &mut report.failure {
+        failure.message = log.cleaned(&failure.message);
+        log.note(&failure.message);
+    }
+    Report { log: log.text(), ..report }
 }

@@ -1,4 +1,4 @@
-//! Launching a run, cancelling one, and answering its human step.
+//! Launching a run, cancelling or retrying one, and answering its human step.
 
 use std::sync::{Arc, OnceLock};
 
@@ -7,8 +7,8 @@ use postern_domain::{
     calls::{Answer, CallError, TouchedRun},
     id::{HumanStepId, RunId},
     runs::{
-        Event, Launch, LaunchContext, LaunchRequest, Launched, NewRunIds, Refusal, Run, RunTarget,
-        view,
+        Choice, Event, HumanAnswer, Launch, LaunchContext, LaunchRequest, Launched, NewRunIds,
+        Refusal, Run, RunTarget, view,
     },
 };
 
@@ -79,7 +79,9 @@ impl WriteRuns {
         target: RunTarget,
         touched_run: &OnceLock<TouchedRun>,
     ) -> Result<Answer, CallError> {
-        let run = self.apply(user, target, Event::Cancel, touched_run).await?;
+        let run = self.find(user, target, touched_run).await?;
+        self.catalog.get().await?.controls(user, &run.head)?;
+        let run = self.apply(run.head.id, &Event::Cancel { by: Some(user.email.clone()) }).await?;
         Ok(Answer::view(view::cancelled(run.head.id).into()))
     }
 
@@ -87,16 +89,71 @@ impl WriteRuns {
     pub async fn answer(
         &self,
         person: &Person,
-        run: RunId,
+        id: RunId,
         step: HumanStepId,
-        approve: bool,
-    ) -> Result<RunId, Error<Refusal>> {
-        let action = if approve { "run.approve" } else { "run.reject" };
-        let mut entry = self.audit.entry(person, action);
-        let event = Event::answer(person, step, approve);
+        choice: Choice,
+        reason: &str,
+    ) -> Result<(), Error<Refusal>> {
+        let action = match choice {
+            Choice::Approve => "run.approve",
+            Choice::Reject => "run.reject",
+            Choice::RequestChanges => "run.request_changes",
+        };
         let touched_run = OnceLock::new();
-        let outcome = self.apply(person.user(), RunTarget::Run(run), event, &touched_run).await;
+        let outcome = async {
+            let run = self.find(person.user(), RunTarget::Run(id), &touched_run).await?;
+            self.catalog.get().await?.may_answer(person.user(), &run)?;
+            // The store checks this again, so the step that is answered is the one that was judged.
+            run.check_asks(step)?;
+            self.apply(id, &Event::Answer(HumanAnswer::new(person, step, choice, reason)?)).await
+        };
+        self.record(person, action, outcome.await, &touched_run).await
+    }
 
+    /// Has a failed run go on from the step that failed.
+    pub async fn retry(&self, person: &Person, id: RunId) -> Result<(), Error<Refusal>> {
+        let touched_run = OnceLock::new();
+        let outcome = async {
+            let run = self.find(person.user(), RunTarget::Run(id), &touched_run).await?;
+            let catalog = self.catalog.get().await?;
+            catalog.controls(person.user(), &run.head)?;
+            let settings = self.settings.get().await?;
+            let retry = Launch::of_retry(run, &catalog, &settings, self.clock.now());
+            let run = self.runs.readmit(&retry).await??;
+            self.engine.notify(id).await;
+            Ok(run)
+        };
+        self.record(person, "run.retry", outcome.await, &touched_run).await
+    }
+
+    async fn find(
+        &self,
+        user: &User,
+        target: RunTarget,
+        touched_run: &OnceLock<TouchedRun>,
+    ) -> Result<Run, Error<Refusal>> {
+        let run = self.reads.find(user, target).await?;
+        let head = &run.head;
+        touched_run.get_or_init(|| TouchedRun { work_request: head.request, run: Some(head.id) });
+        target.covers(user, head)?;
+        Ok(run)
+    }
+
+    async fn apply(&self, id: RunId, event: &Event) -> Result<Run, Error<Refusal>> {
+        let run = self.runs.transition(id, event, self.clock.now()).await??;
+        self.engine.notify(id).await;
+        Ok(run)
+    }
+
+    /// Stores the row of what a person did to a run, or tried to.
+    async fn record(
+        &self,
+        person: &Person,
+        action: &str,
+        outcome: Result<Run, Error<Refusal>>,
+        touched_run: &OnceLock<TouchedRun>,
+    ) -> Result<(), Error<Refusal>> {
+        let mut entry = self.audit.entry(person, action);
         if let Some(touched) = touched_run.get() {
             entry.note_run(*touched);
         }
@@ -106,26 +163,7 @@ impl WriteRuns {
             Err(Error::Failed(_)) => entry.fail(CallError::Unavailable.status()),
         }
         self.audit.record(entry).await;
-        let run = outcome?;
-        self.audit.note_if_waiting(&run).await;
-        Ok(run.head.id)
-    }
-
-    /// Applies an event to a run that the user controls.
-    async fn apply(
-        &self,
-        user: &User,
-        target: RunTarget,
-        event: Event,
-        touched_run: &OnceLock<TouchedRun>,
-    ) -> Result<Run, Error<Refusal>> {
-        let head = self.reads.find(user, target).await?.head;
-        touched_run.get_or_init(|| TouchedRun { work_request: head.request, run: Some(head.id) });
-        target.covers(user, &head)?;
-        let catalog = self.catalog.get().await?;
-        catalog.controls(user, &head)?;
-        let run = self.runs.transition(head.id, &event, self.clock.now()).await??;
-        self.engine.notify(head.id).await;
-        Ok(run)
+        self.audit.note_if_waiting(&outcome?).await;
+        Ok(())
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use postern_domain::{
     JsonObject,
+    access::Departure,
     calls::{Answer, CallError, Operation},
     catalog::{Name, Target, Transport},
     tools::Listing,
@@ -17,6 +18,7 @@ use crate::ports::{
 
 pub struct UpstreamFactory(pub Arc<dyn Upstreams>);
 
+#[async_trait]
 impl SourceFactory for UpstreamFactory {
     fn open(&self, target: &Arc<Target>) -> Option<Arc<dyn ToolSource>> {
         match target.transport {
@@ -37,6 +39,10 @@ impl SourceFactory for UpstreamFactory {
     fn retain(&self, targets: Vec<Arc<Target>>) {
         self.0.serve(targets);
     }
+
+    async fn erase(&self, departure: Departure) -> crate::Result<()> {
+        self.0.erase(departure).await
+    }
 }
 
 struct UpstreamSource {
@@ -48,7 +54,7 @@ struct UpstreamSource {
 impl ToolSource for UpstreamSource {
     async fn list(&self, context: ListContext) -> Result<Arc<Listing>, CallError> {
         let name = self.integration.as_str();
-        let listing = self.upstreams.listing(name, context.credential, context.wait).await;
+        let listing = self.upstreams.listing(name, context).await;
         listing.map_err(|error| error.at(&self.integration))
     }
 

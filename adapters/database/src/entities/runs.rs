@@ -22,6 +22,7 @@ pub struct Model {
     pub idempotency_key: Option<String>,
     pub fingerprint: String,
     pub progress: String,
+    pub search_text: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
