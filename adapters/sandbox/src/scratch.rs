@@ -1,24 +1,26 @@
-//! The folder of one attempt.
+//! The folder of one attempt, or of one sandbox.
 
 use std::{
-    fs::{self, DirBuilder, File},
+    fs::{self, DirBuilder, File, Permissions},
     io,
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
-/// The mode of a folder that only Postern's user may enter.
-const OWNER_ONLY: u32 = 0o700;
+use postern_application::ports::Scratch;
 
-/// The folder that one attempt works in, which is removed when this is dropped.
+/// The mode of a folder that only Postern's user may enter.
+pub(crate) const OWNER_ONLY: u32 = 0o700;
+
+/// A folder that is removed when this is dropped.
 ///
 /// The folder is locked while in use, so any that is unlocked was left by a crash.
-pub(crate) struct Scratch {
-    pub path: PathBuf,
+pub(crate) struct ScratchFolder {
+    path: PathBuf,
     _lock: File,
 }
 
-impl Scratch {
+impl ScratchFolder {
     /// Makes a new folder below `data_dir`, and removes those that earlier attempts left there.
     pub fn new(data_dir: &Path) -> io::Result<Self> {
         let work_dir = data_dir.join("work");
@@ -33,7 +35,13 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
+impl Scratch for ScratchFolder {
+    fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for ScratchFolder {
     fn drop(&mut self) {
         remove_in_background(self.path.clone());
     }
@@ -64,5 +72,17 @@ fn is_unlocked(folder: &Path) -> bool {
 /// Removes a folder on a thread of its own, since a clone can be large. What a dying process still
 /// writes there is removed by a later attempt, as a leftover.
 fn remove_in_background(folder: PathBuf) {
-    std::thread::spawn(move || fs::remove_dir_all(folder));
+    std::thread::spawn(move || remove(&folder));
+}
+
+/// Removes a folder that a program has written. Go, for one, leaves folders that are read-only.
+pub(crate) fn remove(folder: &Path) -> io::Result<()> {
+    let mut unopened = vec![folder.to_owned()];
+    while let Some(path) = unopened.pop() {
+        let _ = fs::set_permissions(&path, Permissions::from_mode(OWNER_ONLY));
+        let entries = fs::read_dir(path).into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        unopened.extend(folders.map(|entry| entry.path()));
+    }
+    fs::remove_dir_all(folder)
 }
