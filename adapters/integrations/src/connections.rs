@@ -6,8 +6,12 @@ use std::{
 };
 
 use async_trait::async_trait;
-use postern_application::ports::{UpstreamCaller, UpstreamCredential, Upstreams, Wait};
+use postern_application::{
+    Fault,
+    ports::{ListContext, UpstreamCaller, Upstreams},
+};
 use postern_domain::{
+    access::Departure,
     calls::UpstreamError,
     catalog::{Target, Transport},
     tools::{Listing, UpstreamReply},
@@ -20,7 +24,7 @@ use crate::{openapi::RestApi, personal::PersonalSessions, upstream::Upstream, we
 enum Connection {
     /// An MCP server with one session, which all users share.
     Shared(Arc<Upstream>),
-    /// An MCP server with a session for each user's own account.
+    /// An MCP server with a session for each user: with their own account, or in their own process.
     Personal(Arc<PersonalSessions>),
     Api(Arc<RestApi>),
 }
@@ -50,16 +54,21 @@ impl Connections {
                 let api = RestApi::start(target.clone(), self.http.clone());
                 Connection::Api(Arc::new(api))
             }
-            _ if target.personal.is_some() => {
-                Connection::Personal(PersonalSessions::start(target.clone(), self.http.clone()))
-            }
             _ => {
                 // A process is given the proxy's password, and may repeat it.
                 let mut with_secrets = Target::clone(&target);
                 with_secrets.secrets.extend(self.http.network.secrets());
-                let upstream =
-                    Upstream::start(Arc::new(with_secrets), self.http.clone(), Arc::default());
-                Connection::Shared(Arc::new(upstream))
+                let with_secrets = Arc::new(with_secrets);
+                let http = self.http.clone();
+                if target.personal.is_some() || target.per_user().is_some() {
+                    Connection::Personal(PersonalSessions::start(with_secrets, http))
+                } else {
+                    Connection::Shared(Arc::new(Upstream::start(
+                        with_secrets,
+                        http,
+                        Arc::default(),
+                    )))
+                }
             }
         };
         Some(Entry { target, connection })
@@ -96,12 +105,14 @@ impl Upstreams for Connections {
     async fn listing(
         &self,
         integration: &str,
-        credential: Option<UpstreamCredential>,
-        wait: Wait,
+        ListContext { user, credential, wait }: ListContext,
     ) -> Result<Arc<Listing>, UpstreamError> {
         match self.get(integration)? {
             Connection::Shared(upstream) => upstream.listing(wait).await,
-            Connection::Personal(sessions) => sessions.for_user(credential)?.listing(wait).await,
+            Connection::Personal(sessions) => {
+                let user = user.ok_or(UpstreamError::Unauthorized)?;
+                sessions.for_user(user, credential)?.listing(wait).await
+            }
             Connection::Api(api) => api.listing(wait).await,
         }
     }
@@ -132,7 +143,7 @@ impl Upstreams for Connections {
         let UpstreamCaller { user, credential, client } = caller;
         let upstream = match self.get(integration)? {
             Connection::Shared(upstream) => upstream,
-            Connection::Personal(sessions) => sessions.for_user(credential)?,
+            Connection::Personal(sessions) => sessions.for_user(user, credential)?,
             Connection::Api(api) => {
                 let Request::Tool { name, arguments } = request else {
                     return Ok(UpstreamReply::failed("A REST API has only tools."));
@@ -141,5 +152,18 @@ impl Upstreams for Connections {
             }
         };
         upstream.call(&request, user, client).await
+    }
+
+    async fn erase(&self, departure: Departure) -> Result<(), Fault> {
+        if !self.http.sandboxes.has_homes_from_before(departure) {
+            return Ok(());
+        }
+        for entry in self.by_name.read().unwrap_or_else(PoisonError::into_inner).values() {
+            if let Connection::Personal(sessions) = &entry.connection {
+                sessions.close(departure.user);
+            }
+        }
+        let removal = self.http.sandboxes.erase_homes(departure.user).await;
+        removal.map_err(|error| Fault::new("erasing a user's homes", error))
     }
 }

@@ -1,4 +1,4 @@
-//! One session for each user at an MCP server that takes their own account.
+//! One session for each user at an MCP server that takes their own account, or runs once for each.
 
 use std::{
     collections::HashMap,
@@ -18,12 +18,20 @@ use tokio::time::Instant;
 use crate::{supervisor::LastListing, sync::locked, upstream::Upstream, web::Http};
 
 const CLOSE_WHEN_IDLE_FOR: Duration = Duration::from_secs(300);
-const SWEEP_EVERY: Duration = Duration::from_secs(30);
+/// A session is closed at most this share of its idle time late.
+const SWEEPS_IN_IDLE_TIME: u32 = 10;
 
 struct UserSession {
-    credential: UpstreamCredential,
+    credential: Option<UpstreamCredential>,
     upstream: Arc<Upstream>,
     last_used: Instant,
+}
+
+impl UserSession {
+    /// A call that is under way holds the upstream too.
+    fn is_in_use(&self) -> bool {
+        Arc::strong_count(&self.upstream) > 1
+    }
 }
 
 pub(crate) struct PersonalSessions {
@@ -50,19 +58,28 @@ impl PersonalSessions {
     /// A new credential gets a new session. Calls under way keep the old one until they end.
     pub fn for_user(
         &self,
+        user: UserId,
         credential: Option<UpstreamCredential>,
     ) -> Result<Arc<Upstream>, UpstreamError> {
-        let credential = credential.ok_or(UpstreamError::Unauthorized)?;
-        let user = credential.user;
+        if self.target.personal.is_some() && credential.is_none() {
+            return Err(UpstreamError::Unauthorized);
+        }
         let mut by_user = locked(&self.by_user);
         let upstream = match by_user.remove(&user) {
             Some(session) if session.credential == credential => session.upstream,
-            _ => self.connect(&credential),
+            _ => {
+                self.make_room(&mut by_user)?;
+                self.connect(user, credential.as_ref())
+            }
         };
         let session =
             UserSession { credential, upstream: upstream.clone(), last_used: Instant::now() };
         by_user.insert(user, session);
         Ok(upstream)
+    }
+
+    pub fn close(&self, user: UserId) {
+        locked(&self.by_user).remove(&user);
     }
 
     /// The server is up if it serves anyone. That it refuses a user's credential is no outage.
@@ -89,24 +106,45 @@ impl PersonalSessions {
         }
     }
 
-    fn connect(&self, credential: &UpstreamCredential) -> Arc<Upstream> {
-        let target = Arc::new(self.target.acting_with(&credential.header));
-        Arc::new(Upstream::start(target, self.http.clone(), self.last_listing.clone()))
+    /// At the cap on processes, ends the one that has been idle longest.
+    fn make_room(&self, by_user: &mut HashMap<UserId, UserSession>) -> Result<(), UpstreamError> {
+        let Some(cap) = self.target.per_user().map(|per_user| per_user.at_once) else {
+            return Ok(());
+        };
+        if by_user.len() < cap {
+            return Ok(());
+        }
+        let idle = by_user.iter().filter(|(_, session)| !session.is_in_use());
+        let Some((&user, _)) = idle.min_by_key(|(_, session)| session.last_used) else {
+            let why = format!("it is busy for {cap} other users, which is its `max_users`");
+            return Err(UpstreamError::Unavailable(why));
+        };
+        by_user.remove(&user);
+        Ok(())
+    }
+
+    fn connect(&self, user: UserId, credential: Option<&UpstreamCredential>) -> Arc<Upstream> {
+        let target = self.target.of_user(user, credential.map(|credential| &credential.header));
+        Arc::new(Upstream::start(Arc::new(target), self.http.clone(), self.last_listing.clone()))
+    }
+
+    fn idle_time(&self) -> Duration {
+        self.target.per_user().map_or(CLOSE_WHEN_IDLE_FOR, |per_user| per_user.idle)
     }
 
     fn close_idle(&self) {
+        let idle_time = self.idle_time();
         locked(&self.by_user)
-            .retain(|_, session| session.last_used.elapsed() < CLOSE_WHEN_IDLE_FOR);
+            .retain(|_, session| session.is_in_use() || session.last_used.elapsed() < idle_time);
     }
 }
 
 /// The reference is weak, so that this task does not keep a removed integration connected.
 async fn sweep_until_dropped(sessions: Weak<PersonalSessions>) {
-    loop {
-        match sessions.upgrade() {
-            Some(sessions) => sessions.close_idle(),
-            None => return,
-        }
-        tokio::time::sleep(SWEEP_EVERY).await;
+    while let Some(sessions) = sessions.upgrade() {
+        sessions.close_idle();
+        let pause = sessions.idle_time() / SWEEPS_IN_IDLE_TIME;
+        drop(sessions);
+        tokio::time::sleep(pause).await;
     }
 }

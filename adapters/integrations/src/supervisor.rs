@@ -179,7 +179,7 @@ impl Supervisor {
             &*self.publish.borrow(),
             State::Ready(ready) if Arc::ptr_eq(&ready.listing, &listing)
         );
-        if !is_known && self.target.personal.is_none() {
+        if !is_known && self.target.personal.is_none() && self.target.per_user().is_none() {
             self.log_connected(&listing);
         }
         self.publish.send_replace(State::Ready(Connected { session: session.clone(), listing }));

@@ -5,7 +5,7 @@ use std::{cell::Cell, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use postern_application::{
     Fault,
-    ports::{Entropy, Traces, Web},
+    ports::{Entropy, Sandboxes, Traces, Web},
 };
 use postern_domain::{
     address::{Allowance, Obstacle},
@@ -42,6 +42,7 @@ pub struct Http {
     /// Background tasks run here, whichever thread first sees a new catalog.
     pub(crate) runtime: Handle,
     pub(crate) network: Arc<Network>,
+    pub(crate) sandboxes: Arc<dyn Sandboxes>,
 }
 
 impl Http {
@@ -49,12 +50,13 @@ impl Http {
         traces: Arc<dyn Traces>,
         entropy: Arc<dyn Entropy>,
         network: Arc<Network>,
+        sandboxes: Arc<dyn Sandboxes>,
     ) -> postern_application::Result<Self> {
         let client = client::builder(&network)
             .redirect(client::follow_within_origin(take_redirect))
             .build()
             .map_err(|error| Fault::new("setting up HTTP", error))?;
-        Ok(Self { client, traces, entropy, network, runtime: Handle::current() })
+        Ok(Self { client, traces, entropy, network, sandboxes, runtime: Handle::current() })
     }
 
     /// Sends a request, and fails if the body of its reply is over `max_bytes`.

@@ -102,7 +102,7 @@ impl Dialer {
     }
 
     fn spawn(&self, program: &Program) -> Result<Link, Failure> {
-        let process = Process::spawn(program, self.http.network.variables())?;
+        let process = Process::spawn(&self.target.name, program, &self.http)?;
         let signals = Signals::new(self.recheck.clone());
         let stdio = Stdio::new(process, signals.clone(), self.stderr.clone());
         Ok(Link::new(Transport::Stdio(stdio), signals))

@@ -2,6 +2,7 @@
 
 use std::{io, pin::pin, sync::Arc, time::Duration};
 
+use postern_application::ports::Warden;
 use postern_domain::{
     limits::UPSTREAM_REPLY_BYTES,
     upstream::{Failure, Incoming, Response},
@@ -42,11 +43,11 @@ struct Line {
 
 impl Stdio {
     pub fn new(process: Process, signals: Arc<Signals>, stderr_tail: StderrTail) -> Self {
-        let Process { watchdog, server, stdin, stdout, stderr } = process;
+        let Process { watchdog, server, warden, stdin, stdout, stderr } = process;
         let router = Router::new(signals.clone());
         let (outgoing, queue) = mpsc::channel(QUEUED_LINES);
         let stderr_reader = AbortOnDropHandle::new(tokio::spawn(stderr_tail.fill(stderr)));
-        let reader = Reader { router: router.clone(), outgoing: outgoing.clone() };
+        let reader = Reader { router: router.clone(), outgoing: outgoing.clone(), warden };
         let tasks = [
             tokio::spawn(write_lines(stdin, queue, router.clone(), signals)),
             tokio::spawn(reader.run(server, stdout, stderr_reader)),
@@ -97,6 +98,7 @@ async fn write_lines(
 struct Reader {
     router: Arc<Router>,
     outgoing: mpsc::Sender<Line>,
+    warden: Option<Box<dyn Warden>>,
 }
 
 impl Reader {
@@ -111,7 +113,12 @@ impl Reader {
             return self.router.close(Failure::Closed);
         };
         let _ = timeout(EXIT_WITHIN, stderr).await;
-        self.router.close(Failure::Exited(status.to_string()));
+        let breach = match &self.warden {
+            Some(warden) => warden.breach().await,
+            None => None,
+        };
+        let how = breach.map_or_else(|| status.to_string(), |breach| breach.to_string());
+        self.router.close(Failure::Exited(how));
     }
 
     async fn read_lines(&self, mut stdout: BufReader<ChildStdout>) -> io::Result<()> {
