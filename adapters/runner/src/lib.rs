@@ -1,62 +1,72 @@
-//! Does the steps of runs on this machine: with git, in bubblewrap, and against a forge.
+//! Does the steps of runs on this machine: with git, in a sandbox, and against a forge.
 //!
 //! This crate imports `application`, `domain` and its drivers.
+//!
+//! Each attempt has two clones. In the bare one, [`git::Git`], no step's code ever runs: it holds the
+//! token, reads the change and delivers it. The other is the step's own, and once the step's code has
+//! run in it, it is touched only from inside the sandbox, through [`workspace::Workspace`].
 
+mod agent;
+mod capture;
+mod checkout;
 mod command;
 mod deliver;
 mod engine;
 mod forge;
 mod git;
-mod kernel;
+mod index;
+mod interruption;
+mod lfs;
 mod process;
-mod sandbox;
-mod scratch;
+mod setup;
+mod trial;
+mod workspace;
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use engine::LocalEngine;
 use postern_application::{
     Result,
-    ports::{Job, StepRunner, Task},
+    ports::{Job, Sandboxes, StepRunner, Task},
 };
 use postern_domain::{
     network::Network,
-    runs::{FailureKind, Report, StepFailure},
+    runs::{FailureKind, Report, StepFailure, git_failure_may_pass},
 };
-pub use sandbox::{NoSandbox, check_sandbox};
-use tokio::time::timeout;
 
-use crate::{git::Git, process::Log, scratch::Scratch};
+use crate::{git::Git, interruption::Interruption, setup::Snapshots};
 
 /// Does each attempt at a step in a new clone of the run's repository.
 pub struct Runner {
-    /// Steps work below this folder, and no sandbox may see the rest of it.
-    data_dir: PathBuf,
+    sandboxes: Arc<dyn Sandboxes>,
     network: Arc<Network>,
+    snapshots: Snapshots,
 }
 
 impl Runner {
-    /// Makes a runner whose steps work below `data_dir`.
-    pub fn new(data_dir: PathBuf, network: Arc<Network>) -> Self {
-        Self { data_dir, network }
+    pub fn new(sandboxes: Arc<dyn Sandboxes>, network: Arc<Network>) -> Self {
+        Self { sandboxes, network, snapshots: Snapshots::default() }
     }
 
-    /// Does the step. It fills in `log` and `report` as it goes, so that an attempt that fails or
-    /// times out keeps what it had come to.
-    async fn attempt(&self, job: &Job, log: &Log, report: &mut Report) -> Result<(), StepFailure> {
-        let scratch = Scratch::new(&self.data_dir)
+    /// Does the step. It fills in `report` as it goes, so that an attempt that fails or is stopped
+    /// keeps what it had come to.
+    async fn attempt(&self, job: &Job, report: &mut Report) -> Result<(), StepFailure> {
+        let interruption = Interruption::of(job);
+        let scratch = self.sandboxes.scratch();
+        let scratch = scratch
             .map_err(|error| FailureKind::Unknown.because(format!("No work folder: {error}.")))?;
-        let git = Git::fetch(&scratch, job, &self.network)
-            .await
-            .map_err(|reason| FailureKind::CloneFailed.because(reason))?;
+        let fetched = interruption.cut(Git::fetch(scratch.path(), job, &self.network)).await?;
+        let git = fetched.map_err(|reason| {
+            report.may_pass = git_failure_may_pass(&reason);
+            FailureKind::CloneFailed.because(reason)
+        })?;
         report.base_commit = Some(git.base_commit.clone());
         match &job.task {
-            Task::Command(command) => {
-                command::run(&git, command, &self.data_dir, log, report).await
-            }
+            Task::Command(step) => self.run_command(&git, step, &interruption, report).await,
             Task::Deliver { proposal, draft } => {
-                deliver::run(&git, proposal, draft.as_ref(), log, report).await
+                self.snapshots.forget(job.run);
+                interruption.time(deliver::run(&git, proposal, draft.as_ref(), report)).await?
             }
         }
     }
@@ -65,17 +75,9 @@ impl Runner {
 #[async_trait]
 impl StepRunner for Runner {
     async fn perform(&self, job: Job) -> Report {
-        let log = Log::default();
+        job.live.log().mask(&self.network.secrets());
         let mut report = Report::default();
-        let outcome = timeout(job.timeout, self.attempt(&job, &log, &mut report)).await;
-        let failure = match outcome {
-            Ok(Ok(())) => None,
-            Ok(Err(failure)) => Some(failure),
-            Err(_elapsed) => {
-                let message = format!("It did not end within {} seconds.", job.timeout.as_secs());
-                Some(FailureKind::TimedOut.because(message))
-            }
-        };
-        Report { failure, log: log.into_text(), ..report }.redacted(&self.network.secrets())
+        let failure = self.attempt(&job, &mut report).await.err();
+        Report { failure, ..report }
     }
 }

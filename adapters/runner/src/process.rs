@@ -1,13 +1,13 @@
 //! Running a program with bounded output, so that it and its children end with the future.
 
 use std::{
-    collections::VecDeque,
     ffi::OsStr,
     io,
     process::{ExitStatus, Stdio},
-    sync::{Mutex, PoisonError},
 };
 
+use postern_application::ports::LiveStep;
+use postern_domain::runs::Stream;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::{Child, ChildStdin, Command},
@@ -16,36 +16,7 @@ use tokio::{
 /// The script of the watchdog, a shell that leads a program's process group and kills that group
 /// once its own input closes. The kernel closes that pipe however Postern ends.
 const WATCHDOG_SCRIPT: &str = "read -r _; kill -KILL 0";
-const MAX_LOG_BYTES: usize = 256 * 1024;
-const INITIAL_BUFFER_BYTES: usize = 8 * 1024;
-
-/// The end of what a step printed, on both streams.
-#[derive(Default)]
-pub(crate) struct Log(Mutex<VecDeque<u8>>);
-
-impl Log {
-    /// Appends `bytes`, and drops the oldest bytes that are over the limit.
-    pub fn push(&self, bytes: impl AsRef<[u8]>) {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        kept.extend(bytes.as_ref());
-        let excess = kept.len().saturating_sub(MAX_LOG_BYTES);
-        kept.drain(..excess);
-    }
-
-    /// Returns the log as text, which begins with a notice if the log was cut.
-    pub fn into_text(self) -> String {
-        let kept = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let bytes = Vec::from(kept);
-        let text = String::from_utf8_lossy(&bytes);
-        if bytes.len() < MAX_LOG_BYTES {
-            return text.into();
-        }
-        // The first word is dropped: the cut may have split a secret, which could then not be
-        // recognized and redacted.
-        let (_first_word, rest) = text.split_once(['\n', ' ']).unwrap_or_default();
-        format!("[Only the last 256 KiB are kept.]\n{rest}")
-    }
-}
+const CHUNK_BYTES: usize = 64 * 1024;
 
 /// How a program ended, and what it printed.
 pub(crate) struct Output {
@@ -65,14 +36,15 @@ pub(crate) fn clean_command(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
-/// Runs `command` to its end with `input`, and copies what it prints to `log` as it comes.
+/// Runs `command` to its end with `input`, and returns what it prints. With `live`, that goes to
+/// the step's log instead, as it comes.
 ///
 /// Fails with [`io::ErrorKind::FileTooLarge`] when either stream passes `max_bytes`.
 pub(crate) async fn run(
     command: &mut Command,
     input: &[u8],
     max_bytes: usize,
-    log: Option<&Log>,
+    live: Option<&LiveStep>,
 ) -> io::Result<Output> {
     let watchdog = spawn_watchdog()?;
     let process_group = process_group_of(&watchdog)?;
@@ -85,8 +57,8 @@ pub(crate) async fn run(
         .spawn()?;
 
     let write_stdin = write_input(child.stdin.take(), input);
-    let read_stdout = read_output(child.stdout.take(), max_bytes, log);
-    let read_stderr = read_output(child.stderr.take(), max_bytes, log);
+    let read_stdout = read_output(child.stdout.take(), Stream::Stdout, max_bytes, live);
+    let read_stderr = read_output(child.stderr.take(), Stream::Stderr, max_bytes, live);
     let wait_for_exit = async {
         let status = child.wait().await;
         // Dropping the watchdog kills whatever the program left running in the background, which
@@ -97,6 +69,17 @@ pub(crate) async fn run(
     let ((), status, stdout, stderr) =
         tokio::try_join!(write_stdin, wait_for_exit, read_stdout, read_stderr)?;
     Ok(Output { status, stdout, stderr })
+}
+
+/// Runs `command` to its end, reading and writing files.
+pub(crate) async fn run_on_files(
+    command: &mut Command,
+    input: Stdio,
+    output: Stdio,
+) -> io::Result<ExitStatus> {
+    let watchdog = spawn_watchdog()?;
+    command.stdin(input).stdout(output).stderr(Stdio::null());
+    command.process_group(process_group_of(&watchdog)?).kill_on_drop(true).spawn()?.wait().await
 }
 
 /// Starts a watchdog in a new process group. Dropping it closes its input, which kills the group.
@@ -126,23 +109,25 @@ async fn write_input(stdin: Option<ChildStdin>, input: &[u8]) -> io::Result<()> 
 }
 
 async fn read_output(
-    stream: Option<impl AsyncRead + Unpin>,
+    pipe: Option<impl AsyncRead + Unpin>,
+    stream: Stream,
     max_bytes: usize,
-    log: Option<&Log>,
+    live: Option<&LiveStep>,
 ) -> io::Result<Vec<u8>> {
-    let mut stream = stream.ok_or(io::ErrorKind::BrokenPipe)?;
-    let mut output = Vec::with_capacity(INITIAL_BUFFER_BYTES);
-    loop {
-        let chunk_start = output.len();
-        let bytes_read = stream.read_buf(&mut output).await?;
-        if bytes_read == 0 {
+    let mut pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?;
+    let mut output = Vec::new();
+    let mut chunk = vec![0; CHUNK_BYTES];
+    let mut total = 0;
+    while total <= max_bytes {
+        let length = pipe.read(&mut chunk).await?;
+        if length == 0 {
             return Ok(output);
         }
-        if let Some(log) = log {
-            log.push(&output[chunk_start..]);
-        }
-        if output.len() > max_bytes {
-            return Err(io::ErrorKind::FileTooLarge.into());
+        total += length;
+        match live {
+            Some(live) => live.log().push(stream, &chunk[..length]),
+            None => output.extend_from_slice(&chunk[..length]),
         }
     }
+    Err(io::ErrorKind::FileTooLarge.into())
 }
