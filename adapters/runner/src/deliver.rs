@@ -4,50 +4,78 @@
 //! twice.
 
 use postern_application::{Result, ports::DraftRequest};
-use postern_domain::runs::{FailureKind, Proposal, PullRequest, Report, StepFailure, check_paths};
+use postern_domain::runs::{
+    FailureKind, Proposal, PullRequest, Report, StepFailure, git_failure_may_pass,
+};
 
 use crate::{
-    forge::ForgeApi,
+    forge::{ForgeApi, ForgeError},
     git::{Git, run_git},
-    process::Log,
+    interruption::cancelled,
+    lfs,
 };
 
 /// Pushes the run's change and, if there is a forge, opens a draft pull request for it.
+///
+/// A cancellation cuts off neither, so that the report says truly what has been published.
 pub(crate) async fn run(
     git: &Git<'_>,
     proposal: &Proposal,
     draft: Option<&DraftRequest>,
-    log: &Log,
     report: &mut Report,
 ) -> Result<(), StepFailure> {
-    let staged = git.stage(&git.job.patch).await.map_err(delivery_failed)?;
-    check_paths(staged.paths.iter().map(String::as_str))?;
-    push(git, proposal).await.map_err(delivery_failed)?;
-    report.branch = Some(proposal.branch.clone());
-    log.push(format!("Pushed {}.\n", proposal.branch));
+    let live = &git.job.live;
+    git.stage(&git.job.patch).await.map_err(delivery_failed)?;
+    git.check_staged_paths().await.map_err(delivery_failed)??;
+    let is_pushed = push(git, proposal).await.map_err(|reason| {
+        report.may_pass = git_failure_may_pass(&reason);
+        delivery_failed(reason)
+    })?;
+    if is_pushed {
+        report.branch = Some(proposal.branch.clone());
+        live.log().note(&format!("Pushed {}.", proposal.branch));
+    }
+    if live.is_stopped() {
+        return Err(cancelled());
+    }
 
     let Some(DraftRequest { forge, web_url }) = draft else { return Ok(()) };
     let api = ForgeApi::new(*forge, web_url, git.job.token.as_ref(), git.network)
         .map_err(delivery_failed)?;
-    let number =
-        api.find_or_open_draft(proposal, &git.job.base_branch).await.map_err(delivery_failed)?;
+    let opened = api.find_or_open_draft(proposal, &git.job.base_branch).await;
+    let number = opened.map_err(|ForgeError { message, may_pass }| {
+        report.may_pass = may_pass;
+        delivery_failed(message)
+    })?;
     report.pull_request = Some(PullRequest::new(*forge, web_url, number));
-    log.push(format!("Opened draft pull request #{number}.\n"));
+    live.log().note(&format!("Opened draft pull request #{number}."));
     Ok(())
 }
 
-/// Pushes the staged change as one commit, unless the proposal's branch exists already.
-async fn push(git: &Git<'_>, proposal: &Proposal) -> Result<(), String> {
+/// Pushes the staged change as one commit, unless an earlier attempt has or the run has been
+/// cancelled. It returns whether the branch is there.
+async fn push(git: &Git<'_>, proposal: &Proposal) -> Result<bool, String> {
     let url = &git.job.url;
     let branch = format!("refs/heads/{}", proposal.branch);
-    let existing_branch = git.run_remote(&["ls-remote", "--", url, &branch]).await?;
-    if !existing_branch.is_empty() {
-        return Ok(());
+    if git.job.has_lfs {
+        lfs::upload_staged(git).await?;
     }
     let commit = commit_staged(git, proposal).await?;
+    let existing = git.run_remote(&["ls-remote", "--", url, &branch]).await?;
+    if existing.starts_with(&commit) {
+        return Ok(true);
+    }
+    if !existing.is_empty() {
+        let name = &proposal.branch;
+        return Err(format!("[rejected] {name} exists with another commit. Remove it, and retry."));
+    }
+    if git.job.live.is_stopped() {
+        return Ok(false);
+    }
+    // git-lfs installs a hook, which would upload once more.
     let refspec = format!("{commit}:{branch}");
-    git.run_remote(&["push", "--quiet", "--", url, &refspec]).await?;
-    Ok(())
+    git.run_remote(&["push", "--quiet", "--no-verify", "--", url, &refspec]).await?;
+    Ok(true)
 }
 
 /// Commits the staged change on top of the base commit, and returns the new commit's id.

@@ -1,7 +1,8 @@
-//! Draft pull requests on GitHub and Gitea.
+//! Draft pull requests on GitHub, GitLab and Gitea.
 
-use std::{sync::Arc, time::Duration};
+use std::{slice, sync::Arc, time::Duration};
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use postern_application::Result;
 use postern_domain::{
     address::Obstacle,
@@ -32,6 +33,12 @@ pub(crate) struct ForgeApi<'a> {
 struct ApiLocation<'a> {
     owner: &'a str,
     pulls_url: String,
+}
+
+pub(crate) struct ForgeError {
+    pub message: String,
+    /// Whether the forge was away or busy, rather than against it.
+    pub may_pass: bool,
 }
 
 struct Reply {
@@ -69,20 +76,28 @@ impl<'a> ForgeApi<'a> {
         &self,
         proposal: &Proposal,
         base: &BranchName,
-    ) -> Result<u64, String> {
+    ) -> Result<u64, ForgeError> {
         if let Some(number) = self.find(&proposal.branch, base).await? {
             return Ok(number);
         }
         self.open_draft(proposal, base).await
     }
 
-    async fn find(&self, branch: &BranchName, base: &BranchName) -> Result<Option<u64>, String> {
+    async fn find(
+        &self,
+        branch: &BranchName,
+        base: &BranchName,
+    ) -> Result<Option<u64>, ForgeError> {
         let pulls_url = &self.location.pulls_url;
         let request = match self.forge {
             Forge::Github => {
                 let head = format!("{}:{branch}", self.location.owner);
                 self.http.get(pulls_url).query(&[("head", head.as_str()), ("state", "all")])
             }
+            Forge::Gitlab => self
+                .http
+                .get(pulls_url)
+                .query(&[("source_branch", branch.as_str()), ("state", "all")]),
             Forge::Gitea => {
                 let escaped_base = base.as_str().replace('/', "%2F");
                 self.http.get(format!("{pulls_url}/{escaped_base}/{branch}"))
@@ -90,28 +105,42 @@ impl<'a> ForgeApi<'a> {
         };
         let reply = self.send(request).await?;
         if !reply.status.is_success() && reply.status != StatusCode::NOT_FOUND {
-            return Err(refusal_message(&reply));
+            return Err(refusal(&reply));
         }
-        // GitHub answers with a list of pull requests, and Gitea with a single one.
-        let pull_request = reply.body.get(0).unwrap_or(&reply.body);
-        Ok(pull_request["number"].as_u64())
+        // GitHub and GitLab answer with a list, and Gitea with a single one. GitLab also lists those from
+        // anyone's fork that has a branch of this name.
+        let found = reply.body.as_array().map_or(slice::from_ref(&reply.body), Vec::as_slice);
+        let own = found.iter().find(|each| each["source_project_id"] == each["target_project_id"]);
+        Ok(own.and_then(|pull_request| self.number_of(pull_request)))
     }
 
-    async fn open_draft(&self, proposal: &Proposal, base: &BranchName) -> Result<u64, String> {
-        let mut draft = match self.forge {
-            Forge::Github => json!({"title": proposal.title, "draft": true}),
-            // Gitea knows a draft by its title.
-            Forge::Gitea => json!({"title": format!("WIP: {}", proposal.title)}),
+    async fn open_draft(&self, proposal: &Proposal, base: &BranchName) -> Result<u64, ForgeError> {
+        let Proposal { branch, title, body, .. } = proposal;
+        // GitLab and Gitea know a draft by its title.
+        let draft = match self.forge {
+            Forge::Github => {
+                json!({"title": title, "draft": true, "head": branch, "base": base, "body": body})
+            }
+            Forge::Gitea => {
+                json!({"title": format!("WIP: {title}"), "head": branch, "base": base, "body": body})
+            }
+            Forge::Gitlab => json!({
+                "title": format!("Draft: {title}"),
+                "source_branch": branch,
+                "target_branch": base,
+                "description": body,
+            }),
         };
-        draft["head"] = json!(proposal.branch);
-        draft["base"] = json!(base);
-        draft["body"] = json!(proposal.body);
         let request = self.http.post(&self.location.pulls_url).json(&draft);
         let reply = self.send(request).await?;
-        reply.body["number"].as_u64().ok_or_else(|| refusal_message(&reply))
+        self.number_of(&reply.body).ok_or_else(|| refusal(&reply))
     }
 
-    async fn send(&self, mut request: RequestBuilder) -> Result<Reply, String> {
+    fn number_of(&self, pull_request: &Value) -> Option<u64> {
+        pull_request[if self.forge == Forge::Gitlab { "iid" } else { "number" }].as_u64()
+    }
+
+    async fn send(&self, mut request: RequestBuilder) -> Result<Reply, ForgeError> {
         if let Some(token) = self.token {
             request = request.bearer_auth(token.expose());
         }
@@ -128,23 +157,42 @@ impl<'a> ForgeApi<'a> {
 }
 
 /// reqwest's own text does not say why it could not connect.
-fn not_answered(error: reqwest::Error) -> String {
-    if !error.is_connect() {
-        return format!("The forge did not answer: {error}.");
-    }
-    let obstacle = Obstacle::of(&error);
-    format!("The forge did not answer: {obstacle}. {}", obstacle.remedy())
+fn not_answered(error: reqwest::Error) -> ForgeError {
+    let obstacle = error.is_connect().then(|| Obstacle::of(&error));
+    let message = match obstacle {
+        Some(obstacle) => format!("The forge did not answer: {obstacle}. {}", obstacle.remedy()),
+        None => format!("The forge did not answer: {error}."),
+    };
+    ForgeError { message, may_pass: true }
 }
 
-fn refusal_message(reply: &Reply) -> String {
-    let first_error = reply.body["errors"][0]["message"].as_str();
-    let summary = reply.body["message"].as_str();
-    let reason = first_error.or(summary).unwrap_or_default();
-    format!(
+fn refusal(reply: &Reply) -> ForgeError {
+    let reason = reason_in(&reply.body).unwrap_or_default();
+    let message = format!(
         "The branch is pushed, but the forge answered {} for its pull request. {}",
         reply.status,
-        clean_name(reason, MAX_QUOTED_ERROR_CHARS)
-    )
+        clean_name(&reason, MAX_QUOTED_ERROR_CHARS)
+    );
+    let may_pass = reply.status.is_server_error() || reply.status == StatusCode::TOO_MANY_REQUESTS;
+    ForgeError { message, may_pass }
+}
+
+/// GitLab's `message` may be a list, or have a list for each field that is at fault. For a token's
+/// scopes it has an OAuth error instead.
+fn reason_in(body: &Value) -> Option<String> {
+    let first = |value: &Value| value.as_str().or(value[0].as_str()).map(str::to_owned);
+    if let Some((field, faults)) =
+        body["message"].as_object().and_then(|fields| fields.iter().next())
+    {
+        return Some(format!("{field} {}", first(faults)?));
+    }
+    let places = [
+        &body["errors"][0]["message"],
+        &body["message"],
+        &body["error_description"],
+        &body["error"],
+    ];
+    places.into_iter().find_map(first)
 }
 
 /// Works out the API's location from a repository's URL, whose path ends in `/owner/name`.
@@ -159,6 +207,12 @@ fn locate(forge: Forge, repository: &Url) -> Option<ApiLocation<'_>> {
         Forge::Github if is_hosted_by_github => format!("https://api.{host}"),
         Forge::Github => format!("{origin}/api/v3"),
         Forge::Gitea => format!("{origin}{path_prefix}/api/v1"),
+        // Groups nest, so the whole path names the project.
+        Forge::Gitlab => {
+            let project = utf8_percent_encode(path.trim_start_matches('/'), NON_ALPHANUMERIC);
+            let pulls_url = format!("{origin}/api/v4/projects/{project}/merge_requests");
+            return Some(ApiLocation { owner, pulls_url });
+        }
     };
     Some(ApiLocation { owner, pulls_url: format!("{api_url}/repos/{owner}/{name}/pulls") })
 }
@@ -178,5 +232,14 @@ mod tests {
             let expected = ApiLocation { owner: "o", pulls_url: format!("{api}/repos/o/r/pulls") };
             assert_eq!(locate(forge, &url.parse().unwrap()), Some(expected));
         }
+    }
+
+    #[test]
+    fn a_gitlab_project_is_named_with_all_its_groups() {
+        let url = "https://gitlab.com/acme/web/app.git".parse().unwrap();
+        assert_eq!(
+            locate(Forge::Gitlab, &url).unwrap().pulls_url,
+            "https://gitlab.com/api/v4/projects/acme%2Fweb%2Fapp/merge_requests"
+        );
     }
 }
