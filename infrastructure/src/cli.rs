@@ -1,6 +1,6 @@
 //! The command line.
 
-use std::{ops::RangeInclusive, path::PathBuf};
+use std::{ffi::OsString, net::SocketAddr, ops::RangeInclusive, path::PathBuf};
 
 use clap::{Parser, Subcommand};
 use postern_domain::{Timestamp, access::TokenScope, oauth::KeyOrder};
@@ -85,6 +85,16 @@ pub enum Command {
     },
     /// Do the steps of runs, beside any number of servers and other workers
     Worker,
+    /// What a sandbox with a `network` or a limit starts first
+    #[command(hide = true)]
+    EnterSandbox {
+        #[arg(long)]
+        listen: Vec<SocketAddr>,
+        #[arg(long)]
+        max_processes: Option<u32>,
+        #[arg(last = true)]
+        words: Vec<OsString>,
+    },
     /// Check everything that Postern depends on, and say how to mend each fault
     Doctor,
     /// List, add, approve and deactivate people

@@ -19,6 +19,7 @@ use postern_integrations::{Connections, Http, client_builder};
 use postern_jose::{SecretVault, Signer};
 use postern_rate_limit::{InProcess, Redis};
 use postern_runner::Runner;
+use postern_sandbox::Bubblewrap;
 use tokio::runtime::Handle;
 use tokio_util::task::TaskTracker;
 
@@ -34,6 +35,7 @@ use crate::{
 pub struct Wired {
     pub cases: Arc<UseCases>,
     pub engine: Engine,
+    pub runner: Arc<Runner>,
     pub metrics: Arc<Metrics>,
     /// Calls that go on although their client has left.
     pub background_tasks: TaskTracker,
@@ -48,7 +50,11 @@ pub async fn open(
 ) -> Result<Wired> {
     let network = Arc::new(network::open(config));
     let entropy: Arc<dyn Entropy> = Arc::new(System);
-    let http = Arc::new(Http::new(Arc::new(TraceContext), entropy.clone(), network.clone())?);
+    let sandboxes =
+        Arc::new(Bubblewrap::new(config.data_dir.clone(), network.clone(), client_builder)?);
+    let runner = Arc::new(Runner::new(sandboxes.clone(), network.clone()));
+    let traces = Arc::new(TraceContext);
+    let http = Arc::new(Http::new(traces, entropy.clone(), network.clone(), sandboxes.clone())?);
     let engine = Engine::new(config)?;
     let limiter = limiter(config)?;
     let vault = vault(config, &entropy)?;
@@ -82,7 +88,7 @@ pub async fn open(
         web: http,
         background: Arc::new(background),
         engine: engine.port(),
-        runner: Arc::new(Runner::new(config.data_dir.clone(), network.clone())),
+        runner: runner.clone(),
         limiter,
         signer: Arc::new(Signer),
         vault: Arc::new(vault),
@@ -97,7 +103,14 @@ pub async fn open(
     };
     let cases = Arc::new(UseCases::new(&ports, base, config.sign_in.clone()));
     cases.keys.prepare().await?;
-    Ok(Wired { cases, engine, metrics, background_tasks, steps_at_once: config.steps_at_once })
+    Ok(Wired {
+        cases,
+        engine,
+        runner,
+        metrics,
+        background_tasks,
+        steps_at_once: config.steps_at_once,
+    })
 }
 
 /// One factory for each kind of integration.

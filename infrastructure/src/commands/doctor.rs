@@ -1,6 +1,6 @@
 //! `postern doctor`
 
-use std::{fmt::Display, process::Command};
+use std::fmt::Display;
 
 use anyhow::{Result, ensure};
 use postern_application::{
@@ -8,13 +8,13 @@ use postern_application::{
 };
 use postern_domain::{
     access::{Admin, Endpoint, PublicUrl},
-    catalog::{Action, Catalog, Sandbox, Source},
+    catalog::Source,
     secret::Secret,
     upstream::{Outage, Stage},
 };
 use postern_rate_limit::Redis;
 
-use super::output::say;
+use super::{doctor_programs, output::say};
 use crate::{
     config::{Config, var},
     wiring::{self, Wired},
@@ -22,16 +22,16 @@ use crate::{
 
 /// Prints each finding as it is made, and counts the faults.
 #[derive(Default)]
-struct Findings {
+pub(super) struct Findings {
     faults: usize,
 }
 
 impl Findings {
-    fn ok(&self, subject: &str, state: impl Display) {
+    pub fn ok(&self, subject: &str, state: impl Display) {
         say!("ok     {subject}: {state}");
     }
 
-    fn fault(&mut self, subject: &str, fault: impl Display, remedy: &str) {
+    pub fn fault(&mut self, subject: &str, fault: impl Display, remedy: &str) {
         self.faults += 1;
         let fault = format!("{fault:#}");
         say!("FAULT  {subject}: {}\n       {remedy}", fault.trim_end_matches('.'));
@@ -44,7 +44,12 @@ impl Findings {
     }
 
     /// Reports the outcome of a check. The remedy is printed only for a fault.
-    fn add(&mut self, subject: &str, outcome: Result<impl Display, impl Display>, remedy: &str) {
+    pub fn add(
+        &mut self,
+        subject: &str,
+        outcome: Result<impl Display, impl Display>,
+        remedy: &str,
+    ) {
         match outcome {
             Ok(state) => self.ok(subject, state),
             Err(fault) => self.fault(subject, fault, remedy),
@@ -76,10 +81,7 @@ async fn examine(findings: &mut Findings) -> Result<()> {
     check_webhooks(findings, cases).await?;
     check_search(findings, cases).await;
     let catalog = cases.catalog.get().await?;
-    check_sandbox(findings, &catalog).await;
-    if !catalog.repositories.is_empty() {
-        check_git(findings);
-    }
+    doctor_programs::check(findings, &catalog, &wired).await;
     let engine_state = wired.engine.check().await;
     findings.add("run engine", engine_state, "Start Temporal, or correct TEMPORAL_ADDRESS.");
     check_mcp(findings, cases, &base).await
@@ -243,34 +245,6 @@ async fn check_search(findings: &mut Findings, cases: &UseCases) {
     let remedy = "Correct POSTERN_SEARCH_MODEL, or name a folder that holds the model. Until then \
         search goes by words alone.";
     findings.add("search", state, remedy);
-}
-
-async fn check_sandbox(findings: &mut Findings, catalog: &Catalog) {
-    match postern_runner::check_sandbox().await {
-        Ok(()) => findings.ok("sandbox", "bubblewrap works"),
-        Err(why) if needs_sandbox(catalog) => {
-            let remedy = format!("{} Or declare sandbox = \"none\".", why.cause.advice());
-            findings.fault("sandbox", why, &remedy);
-        }
-        Err(why) => {
-            let advice = why.cause.advice();
-            findings.ok("sandbox", format!("no step needs one yet, but {why}\n       {advice}"));
-        }
-    }
-}
-
-fn needs_sandbox(catalog: &Catalog) -> bool {
-    if catalog.agents.iter().any(|agent| agent.sandbox == Sandbox::Bubblewrap) {
-        return true;
-    }
-    let mut steps = catalog.templates.iter().flat_map(|template| &template.steps);
-    steps
-        .any(|step| matches!(step.action(), Ok(Action::Shell { sandbox: Sandbox::Bubblewrap, .. })))
-}
-
-fn check_git(findings: &mut Findings) {
-    let output = Command::new("git").arg("--version").output();
-    findings.add("git", output.map(|_| "it is installed"), "Where steps run, install git.");
 }
 
 /// Checks that MCP is on, and that a client which knows only an endpoint's URL can sign in.

@@ -5,6 +5,7 @@ mod apply_openapi;
 mod audit;
 mod demo;
 mod doctor;
+mod doctor_programs;
 mod explain;
 mod oauth;
 mod output;
@@ -22,7 +23,7 @@ mod worker;
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use postern_application::{UseCases, rule_review::ImaginedCall};
 
 use crate::{
@@ -48,6 +49,7 @@ pub async fn run(command: Command) -> Result<()> {
         Command::SampleServer => sample_server::run(),
         Command::Audit(options) => audit::run(&*open().await?, options).await,
         Command::Worker => worker::run().await,
+        Command::EnterSandbox { .. } => bail!("only a sandbox starts with this command"),
         Command::Doctor => doctor::run().await,
         Command::Backup { file } => storage::backup(&file).await,
         Command::Restore { file } => storage::restore(&file).await,

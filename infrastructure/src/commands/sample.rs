@@ -18,7 +18,7 @@ pub async fn install(cases: &UseCases, data_dir: &Path) -> Result<()> {
         create_repository(&repository)?;
     }
     let mut text = CATALOG.to_owned();
-    if let Err(why) = postern_runner::check_sandbox().await {
+    if let Err(why) = postern_sandbox::check_sandbox().await {
         say!("The sample's own two scripts will run with no sandbox, since {why}.");
         text = text.replace("\"bubblewrap\"", "\"none\"");
     }

@@ -49,7 +49,7 @@ async fn print_missing_setup(cases: &UseCases) -> Result<()> {
 pub async fn listen(listener: TcpListener, site: Site, wired: Wired) -> Result<()> {
     let address = listener.local_addr()?;
     let shutdown = Shutdown::listen()?;
-    let Wired { cases, engine, metrics, background_tasks, steps_at_once } = wired;
+    let Wired { cases, engine, metrics, background_tasks, steps_at_once, .. } = wired;
     jobs::start(&cases);
     let worker = cases.worker.clone();
     background_tasks.spawn(engine.run_in_server(worker, steps_at_once, shutdown.draining.clone()));
