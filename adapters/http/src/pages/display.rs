@@ -1,16 +1,23 @@
 //! How values read on a page. The templates call these functions, and pass them references.
 
-use postern_domain::{runs::Status, text::is_invisible};
+use postern_domain::{
+    runs::{Run, RunStep, Status, Work},
+    text::{clean_name, is_invisible},
+};
 
 use super::kit::grouped;
 
-/// A longer diff is cut short, since it is better read in a forge or a terminal.
-const MAX_DIFF_LINES: usize = 5000;
+const WAITING: &str = "Waiting for approval";
+const MAX_SUMMARY_CHARS: usize = 80;
 const MICROS_PER_DOLLAR: f64 = 1e6;
 
 /// Such as "1 app" or "1,200 apps".
 pub(super) fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", grouped(count), if count == 1 { one } else { many })
+}
+
+pub(super) fn number(count: &u64) -> String {
+    grouped(*count)
 }
 
 pub(super) fn app_name(name: &Option<String>) -> &str {
@@ -41,40 +48,36 @@ pub(super) fn tag(status: &Status) -> Tag {
     }
 }
 
-/// One line of a diff, ready to be shown.
-pub(super) struct DiffLine {
-    /// The CSS class that gives the colour.
-    pub class: &'static str,
-    pub text: String,
+/// Likewise for a run, which may be waiting.
+pub(super) fn run_tag(run: &Run) -> Tag {
+    if run.waiting().is_some() {
+        return Tag { class: "warn", label: WAITING };
+    }
+    tag(&run.head.status)
 }
 
-/// Splits a patch into coloured lines.
-pub(super) fn diff(patch: &str) -> Vec<DiffLine> {
-    let mut lines = Vec::new();
-    let mut in_file_header = false;
-    for line in patch.lines().take(MAX_DIFF_LINES) {
-        if line.starts_with("diff --git ") {
-            in_file_header = true;
-        } else if line.starts_with("@@") {
-            in_file_header = false;
+pub(super) fn step_tag(step: &RunStep) -> Tag {
+    match (&step.work, step.status) {
+        (Work::Human { .. }, Status::Running) => Tag { class: "warn", label: WAITING },
+        (Work::Deliver(_), Status::Pending) if step.attempt > step.earlier_attempts => {
+            Tag { class: "warn", label: "Will try again" }
         }
-        let class = if in_file_header { "file" } else { class_in_hunk(line) };
-        lines.push(DiffLine { class, text: escape_invisible(line) });
+        _ => tag(&step.status),
     }
-    let is_cut_short = patch.lines().nth(MAX_DIFF_LINES).is_some();
-    if is_cut_short {
-        let text = "The change goes on. Download the patch to read all of it.".into();
-        lines.push(DiffLine { class: "warn", text });
-    }
-    lines
 }
 
-fn class_in_hunk(line: &str) -> &'static str {
-    match line.as_bytes().first() {
-        Some(b'@') => "hunk",
-        Some(b'+') => "good",
-        Some(b'-') => "bad",
-        _ => "",
+/// A run's ticket, or else its label, or else the start of its id.
+pub(super) fn run_name(run: &Run) -> String {
+    let name = run.head.ticket.as_ref().or(run.progress.label.as_ref());
+    name.cloned().unwrap_or_else(|| format!("Run {:.8}", run.head.id.to_string()))
+}
+
+/// What the run is to do, in a line, unless its name says that already.
+pub(super) fn run_summary(run: &Run) -> String {
+    if run.progress.label.is_some() {
+        String::new()
+    } else {
+        clean_name(run.summary(), MAX_SUMMARY_CHARS)
     }
 }
 

@@ -5,12 +5,13 @@ use askama::Template;
 use postern_application::{IntoVerdict, approvals::Approvals, runs::ReadRuns};
 use postern_domain::{
     approvals::ApprovalState,
-    runs::{Run, Work},
+    runs::{Run, RunFilter, Work},
 };
 use serde::Deserialize;
 
 use super::{
     approvals::HeldCall,
+    display,
     kit::{List, PageResult, Routes, Screen, SignedIn, page},
 };
 
@@ -30,23 +31,15 @@ struct InboxPage {
 
 enum Item {
     Call(Box<HeldCall>),
-    Run { run: Box<Run>, may_control: bool },
+    Run(Box<Run>),
 }
 
 impl Item {
-    fn may_answer(&self) -> bool {
-        match self {
-            Self::Call(held) => held.may_answer,
-            Self::Run { may_control, .. } => *may_control,
-        }
-    }
-
     fn words(&self) -> String {
         match self {
             Self::Call(held) => format!("{} {}", held.request.tool, held.request.asker),
-            Self::Run { run, .. } => {
-                let ticket = run.head.ticket.as_deref().unwrap_or_default();
-                format!("{ticket} {} {}", run.head.repository, run.progress.launcher)
+            Self::Run(run) => {
+                format!("{} {}", run.head.repository, run.search_text())
             }
         }
     }
@@ -54,6 +47,7 @@ impl Item {
 
 #[derive(Deserialize)]
 struct Filter {
+    /// With `false`, the page lists the calls that wait for someone else.
     mine: Option<bool>,
 }
 
@@ -63,14 +57,14 @@ async fn list(
     read_runs: Data<ReadRuns>,
 ) -> PageResult {
     let filter: Filter = screen.here.parse()?;
-    let calls = approvals.inbox(&person).await?.into_iter();
+    let is_mine = filter.mine.unwrap_or(true);
+    let calls =
+        approvals.inbox(&person).await?.into_iter().filter(|view| view.may_answer == is_mine);
     let mut items = Vec::from_iter(calls.map(|view| Item::Call(Box::new(HeldCall::of(view)))));
-    let catalog = read_runs.catalog().await?;
-    for run in read_runs.waiting(person.user()).await? {
-        let may_control = catalog.controls(person.user(), &run.head).is_ok();
-        items.push(Item::Run { run: Box::new(run), may_control });
+    if is_mine {
+        let runs = read_runs.waiting_for(&person, &RunFilter::default()).await?;
+        items.extend(runs.into_iter().map(Box::new).map(Item::Run));
     }
-    items.retain(|item| filter.mine.is_none_or(|mine| mine == item.may_answer()));
 
     // Only the arguments of this page's calls are read.
     let mut waiting = List::searched(&screen.here, items, Item::words);

@@ -31,12 +31,14 @@ pub(crate) use kit::not_found;
 
 const STYLESHEET: &str = include_str!("../../assets/style.css");
 const SCRIPT: &str = include_str!("../../assets/portal.js");
+const RUN_SCRIPT: &str = include_str!("../../assets/run.js");
 const LOGO: &str = include_str!("../../assets/mark.svg");
 
 pub(crate) fn routes(config: &mut ServiceConfig) {
     config
         .route("/assets/style.css", asset("text/css; charset=utf-8", STYLESHEET))
         .route("/assets/portal.js", asset("text/javascript; charset=utf-8", SCRIPT))
+        .route("/assets/run.js", asset("text/javascript; charset=utf-8", RUN_SCRIPT))
         .route("/assets/mark.svg", asset("image/svg+xml", LOGO))
         // Signing out needs no kit: a second time, there is no session left to end.
         .route("/logout", web::post().to(sign_in::sign_out));

@@ -24,7 +24,7 @@ impl Screen {
         let mut links = vec![
             link("/", "Home"),
             link("/runs", "Runs"),
-            NavLink { waiting: self.calls_to_answer, ..link("/inbox", "Inbox") },
+            NavLink { waiting: self.to_answer, ..link("/inbox", "Inbox") },
             link("/connections", "Connections"),
             link("/apps", "Apps"),
             link("/keys", "API keys"),

@@ -12,6 +12,8 @@ const CONTENT_SECURITY_POLICY: &str =
     "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'";
 /// Only a page that loads this may run a script: one that shows a time, and never a dialog.
 const SCRIPT: &str = r#"<script src="/assets/portal.js""#;
+/// Only a page that loads this may ask the server for more.
+const RUN_SCRIPT: &str = r#"<script src="/assets/run.js""#;
 
 /// What the handler of a page returns.
 pub(crate) type PageResult = Result<HttpResponse, PageError>;
@@ -24,7 +26,11 @@ pub(crate) fn page(template: &impl Template) -> PageResult {
 /// Renders a page with the status and the headers of `head`.
 pub(crate) fn page_with(mut head: HttpResponseBuilder, template: &impl Template) -> HttpResponse {
     let Ok(html) = template.render() else { return HttpResponse::InternalServerError().finish() };
-    let scripts = if html.contains(SCRIPT) { "; script-src 'self'" } else { "" };
+    let scripts = match (html.contains(RUN_SCRIPT), html.contains(SCRIPT)) {
+        (true, _) => "; script-src 'self'; connect-src 'self'",
+        (false, true) => "; script-src 'self'",
+        (false, false) => "",
+    };
     head.insert_header((
         header::CONTENT_SECURITY_POLICY,
         format!("{CONTENT_SECURITY_POLICY}{scripts}"),

@@ -4,11 +4,14 @@ use std::cell::Cell;
 
 use actix_web::{HttpMessage, HttpRequest};
 use askama::filters::Safe;
-use postern_application::{accounts::Accounts, approvals::Approvals, calls::Pins, forms::Forms};
+use postern_application::{
+    accounts::Accounts, approvals::Approvals, calls::Pins, forms::Forms, runs::ReadRuns,
+};
 use postern_domain::{
     Timestamp,
     access::{Admin, Email, Person, User},
     forms::Submission,
+    runs::RunFilter,
     secret::Secret,
 };
 
@@ -21,8 +24,8 @@ pub(crate) struct Screen {
     pub zone: Zone,
     pub user: Option<User>,
     pub waiting: Waiting,
-    /// How many calls wait for this person's answer.
-    pub calls_to_answer: u64,
+    /// How many calls and runs wait for this person's answer.
+    pub to_answer: u64,
     pub csrf: String,
     /// Sets this page's forms apart from those of any other.
     pub ticket: Secret,
@@ -85,12 +88,15 @@ impl Screen {
             waiting.tools = shared::<Pins>(request)?.count_waiting(&admin).await?;
         }
 
-        let mut calls_to_answer = 0;
+        let mut to_answer = 0;
         if showing.is_some()
             && let Some(person) = person
         {
             let inbox = shared::<Approvals>(request)?.inbox(person).await?;
-            calls_to_answer = inbox.iter().filter(|view| view.may_answer).count() as u64;
+            let calls = inbox.iter().filter(|view| view.may_answer).count();
+            let runs =
+                shared::<ReadRuns>(request)?.waiting_for(person, &RunFilter::default()).await?;
+            to_answer = (calls + runs.len()) as u64;
         }
 
         let Showing { here, mut feedback } = showing.unwrap_or_default();
@@ -107,7 +113,7 @@ impl Screen {
             zone: Zone::of(request, shared::<Site>(request)?.base.is_https()),
             user: person.map(|person| person.user().clone()),
             waiting,
-            calls_to_answer,
+            to_answer,
             csrf: csrf_token(cookie),
             ticket: forms.new_ticket(),
             shows_time: Cell::new(false),
