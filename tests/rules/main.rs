@@ -8,6 +8,7 @@ mod catalog;
 mod choices;
 mod contracts;
 mod credentials;
+mod delivered_tree;
 mod executions;
 mod forms;
 mod narrowing;

@@ -71,7 +71,8 @@ async fn a_guest_sees_but_does_not_control_and_an_outsider_sees_nothing() {
 async fn no_credential_of_an_agent_answers_a_human_step() {
     let shop = Workshop::open("true", APPROVAL).await;
     let run = shop.submit("T-1").await;
-    let form = Form::consent(&shop.gateway.signed_in(ADA).await.get("/inbox").await, "approve");
+    let page = format!("/runs/{}", run["id"].as_str().unwrap());
+    let form = Form::consent(&shop.gateway.signed_in(ADA).await.get(&page).await, "approve");
     for credential in
         [shop.gateway.installation.write_key(ADA), shop.token(ADA, "mcp:write").await.1]
     {

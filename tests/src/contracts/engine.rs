@@ -17,7 +17,7 @@ use postern_domain::{
     Timestamp,
     access::{Actor, Person},
     id::RunId,
-    runs::{Event, Paging, Report, Run, RunFilter, RunTarget, Status},
+    runs::{Choice, Event, Paging, Report, Run, RunFilter, RunTarget, Status},
 };
 use serde_json::{Value, json};
 
@@ -30,7 +30,8 @@ use crate::{
 pub type Drive = Box<dyn Fn(Arc<Worker>) -> futures::future::LocalBoxFuture<'static, ()>>;
 pub type Engine = (Arc<dyn RunEngine>, Drive);
 
-/// Counts the commands that began and those under way. One whose script is `hang` never ends.
+/// Counts the commands that began and those under way. One whose script is `hang` goes on until
+/// it is stopped.
 #[derive(Default)]
 struct Steps {
     began: AtomicU64,
@@ -43,7 +44,7 @@ impl StepRunner for Steps {
         let _under_way = self.under_way.clone();
         self.began.fetch_add(1, Ordering::SeqCst);
         if matches!(job.task, Task::Command(command) if command.words[3].expose() == "hang") {
-            std::future::pending::<()>().await;
+            job.live.stopped().await;
         }
         Report::default()
     }
@@ -138,7 +139,7 @@ pub async fn steps_run_once_around_a_persons_answer((engine, drive): Engine) {
                 .world
                 .cases
                 .write_runs
-                .answer(&scene.person, scene.run, step, true)
+                .answer(&scene.person, scene.run, step, Choice::Approve, "")
                 .await
                 .unwrap();
             scene.until("it succeeds", |run| run.head.status == Status::Success).await;

@@ -124,7 +124,9 @@ macro_rules! store_contracts {
                 racing_replicas_agree_on_the_first_key, one_of_twenty_pages_saves_a_setting;
             runs: fifty_keys_start_as_many_as_the_cap, one_key_starts_one_run,
                 one_ticket_has_one_run_in_flight, one_of_twenty_workers_claims_a_step,
-                a_report_is_kept_and_charged, lists_filter_count_and_page;
+                a_report_is_kept_and_charged,
+                a_log_is_stored_only_under_a_claim,
+                retries_are_admitted_as_launches_are, lists_filter_count_and_page;
             audit: entries_are_filtered_newest_first, a_row_is_completed_in_its_place,
                 calls_are_summed_by_each_group, reads_are_swept_before_the_rest,
                 a_reader_who_follows_the_log_misses_no_row, one_of_twenty_replicas_leases_a_webhook;

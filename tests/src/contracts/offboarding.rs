@@ -36,7 +36,7 @@ pub async fn a_leavers_runs_end_and_none_begins(stores: Stores) {
     let status = async |id| stores.runs.run(RunTarget::Run(id)).await.unwrap().unwrap().head.status;
     assert_eq!(status(own).await, Status::Cancelled);
     assert_eq!(status(others.planned.unwrap().head.id).await, Status::Running);
-    let renewal = Event::Renew(claimed.claim().unwrap());
+    let renewal = Event::Renew { claim: claimed.claim().unwrap(), log: None };
     assert_eq!(stores.runs.transition(own, &renewal, at(51)).await, Ok(Err(Refusal::NotRunning)));
     assert_eq!(stores.stash.item(ada.id, "result", at(51)).await, Ok(None));
 

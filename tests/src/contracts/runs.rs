@@ -3,8 +3,8 @@ use postern_domain::{
     access::{Actor, Caller, User},
     catalog::Catalog,
     runs::{
-        DiffStat, Event, Launch, LaunchContext, LaunchRequest, Launched, NewRunIds, Paging,
-        Refusal, Report, Run, RunFilter, RunPage, RunTarget, Status, Subject, Usage,
+        Change, Event, FailureKind, Launch, LaunchContext, LaunchRequest, Launched, NewRunIds,
+        Paging, Refusal, Report, Run, RunFilter, RunPage, RunTarget, Status, Subject, Usage,
     },
     settings::Settings,
 };
@@ -79,7 +79,7 @@ pub async fn fifty_keys_start_as_many_as_the_cap(stores: Stores) {
     assert_eq!(stores.runs.admit(&nth(winner)).await, Ok(Ok(Launched::AlreadySubmitted(request))));
 
     let run = stores.runs.run(RunTarget::Request(request)).await.unwrap().unwrap();
-    stores.runs.transition(run.head.id, &Event::Cancel, at(1)).await.unwrap().unwrap();
+    stores.runs.transition(run.head.id, &Event::Cancel { by: None }, at(1)).await.unwrap().unwrap();
     assert_eq!(started(&admit_all(&stores, 10, |n| nth(50 + n)).await), 1, "an end frees a slot");
 }
 
@@ -131,7 +131,7 @@ pub async fn a_report_is_kept_and_charged(stores: Stores) {
     let report = Report {
         log: log.clone(),
         usage,
-        patch: Some((patch.clone(), DiffStat::default())),
+        change: Some(Change { patch: patch.clone(), ..Change::default() }),
         ..Report::default()
     };
     let run = finish_step(&stores, &run, report).await;
@@ -146,13 +146,70 @@ pub async fn a_report_is_kept_and_charged(stores: Stores) {
     assert_eq!(started(&[stores.runs.admit(&next(31 * 86_400)).await.unwrap()]), 1, "a new month");
 }
 
+pub async fn a_log_is_stored_only_under_a_claim(stores: Stores) {
+    let id = start(&stores, (0, "T-1"), 0).await.head.id;
+    let visit = async |seconds| {
+        stores
+            .runs
+            .transition(id, &Event::Visit, at(seconds))
+            .await
+            .unwrap()
+            .unwrap()
+            .claim()
+            .unwrap()
+    };
+    let lapsed = visit(0).await;
+    let held = visit(20).await;
+    for (claim, log) in [(held, Some("so far")), (held, None), (lapsed, Some("too late"))] {
+        let renew = Event::Renew { claim, log: log.map(Into::into) };
+        let verdict = stores.runs.transition(id, &renew, at(21)).await.unwrap();
+        assert_eq!(verdict.is_ok(), claim == held);
+        assert_eq!(stores.runs.log(id, 0).await, Ok("so far".into()));
+    }
+    assert_eq!(stores.runs.log(id, 1).await, Ok(String::new()));
+}
+
+pub async fn retries_are_admitted_as_launches_are(stores: Stores) {
+    let ada = user("ada@example.test");
+    let catalog: Catalog = serde_json::from_value(sample::run_catalog()).unwrap();
+    let mut retries = Vec::new();
+    for n in 0..6 {
+        let launch = launch(&ada, (0, &format!("T-{n}")), &format!("key-{n}"), 0);
+        stores.runs.admit(&launch).await.unwrap().unwrap();
+        let failure = Some(FailureKind::CommandFailed.because(""));
+        let failed =
+            finish_step(&stores, &launch.planned.unwrap(), Report { failure, ..Report::default() })
+                .await;
+        retries.push(Launch::of_retry(failed, &catalog, &Settings::default(), at(20)));
+    }
+    let rival = start(&stores, (0, "T-0"), 5).await;
+    assert_eq!(stores.runs.readmit(&retries[0]).await, Ok(Err(Refusal::TicketInFlight)));
+
+    let verdicts = race(24, |n| {
+        let runs = stores.runs.clone();
+        let retry = retries[n % 6].clone();
+        async move { runs.readmit(&retry).await.unwrap() }
+    });
+    assert_eq!(verdicts.await.iter().flatten().count(), 2, "as many as the cap");
+    let running = RunFilter { status: Some(Status::Running), ..RunFilter::default() };
+    assert_eq!(stores.runs.list(&running, Paging::default()).await.unwrap().total, 3);
+
+    let usage = Usage { cost_micros: 1_000_000, ..Usage::default() };
+    finish_step(&stores, &rival, Report { usage, ..Report::default() }).await;
+    assert_eq!(stores.runs.readmit(&retries[0]).await, Ok(Err(Refusal::BudgetSpent)));
+}
+
 pub async fn lists_filter_count_and_page(stores: Stores) {
     let mut runs = Vec::new();
     for (seconds, place) in (0..).zip([(0, "Ab_1"), (1, "ABc1"), (0, "X-9")]) {
         runs.push(start(&stores, place, seconds).await);
     }
-    runs[0] =
-        stores.runs.transition(runs[0].head.id, &Event::Cancel, at(5)).await.unwrap().unwrap();
+    runs[0] = stores
+        .runs
+        .transition(runs[0].head.id, &Event::Cancel { by: None }, at(5))
+        .await
+        .unwrap()
+        .unwrap();
     runs[1] = finish_step(&stores, &runs[1], Report::default()).await;
 
     let all = RunFilter::default;
@@ -170,6 +227,10 @@ pub async fn lists_filter_count_and_page(stores: Stores) {
         (RunFilter { request: Some(runs[1].head.request), ..all() }, &[1]),
         (RunFilter { ticket: Some("aB".into()), ..all() }, &[1, 0]),
         (RunFilter { ticket: Some("b_".into()), ..all() }, &[0]),
+        (RunFilter { launcher: Some(runs[2].head.user), ..all() }, &[2]),
+        (RunFilter { text: Some("FIX".into()), ..within(&["acme/one"]) }, &[2, 0]),
+        (RunFilter { text: Some("x-9".into()), ..all() }, &[2]),
+        (RunFilter { text: Some("pending".into()), ..all() }, &[]),
         (RunFilter { ticket: Some("%\0".into()), ..all() }, &[]),
     ] {
         let heads: Vec<_> = places.iter().map(|place| runs[*place].head.clone()).collect();

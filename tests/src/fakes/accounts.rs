@@ -116,6 +116,10 @@ impl AccountStore for MemoryStore {
             .map(|user| StoredAccount { password_hash: all.hashes.get(&user.id).cloned(), user }))
     }
 
+    async fn by_id(&self, id: UserId) -> Result<Option<User>> {
+        Ok(self.state()?.accounts.users.get(&id).cloned())
+    }
+
     async fn by_identity(&self, issuer: &str, subject: &str) -> Result<Option<User>> {
         let all = &self.state()?.accounts;
         Ok(all.identities.get(&(issuer.into(), subject.into())).map(|id| all.users[id].clone()))

@@ -7,7 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 use postern_application::ports::{
-    Browsers, IssuerKeys, UpstreamCaller, UpstreamCredential, Upstreams, Wait, Web,
+    Browsers, IssuerKeys, ListContext, UpstreamCaller, Upstreams, Web,
 };
 use postern_domain::{
     access::Departure,
@@ -144,8 +144,7 @@ impl Upstreams for FakeOutside {
     async fn listing(
         &self,
         integration: &str,
-        _: Option<UpstreamCredential>,
-        _: Wait,
+        _: ListContext,
     ) -> Result<Arc<Listing>, UpstreamError> {
         Ok(self.tools_of(integration))
     }
@@ -170,6 +169,11 @@ impl Upstreams for FakeOutside {
         };
         let credential = caller.credential.map(|credential| credential.header.1.expose().into());
         self.take_tool_call(Received { operation, credential }).await
+    }
+
+    /// These servers have no homes.
+    async fn erase(&self, _: Departure) -> postern_application::Result<()> {
+        Ok(())
     }
 }
 

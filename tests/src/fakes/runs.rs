@@ -7,6 +7,7 @@ use postern_application::{
 };
 use postern_domain::{
     Timestamp,
+    access::User,
     id::{RunId, WorkRequestId},
     runs::{
         Event, Launch, LaunchFacts, Launched, Paging, Refusal, Run, RunFilter, RunHead, RunPage,
@@ -27,44 +28,20 @@ pub(super) struct Runs {
 
 impl Runs {
     fn matching(&self, filter: &RunFilter) -> Vec<Run> {
-        let wanted = |Run { head, .. }: &&Run| {
-            let holds = |part: &String| {
-                head.ticket
-                    .as_ref()
-                    .is_some_and(|own| own.to_lowercase().contains(&part.to_lowercase()))
-            };
-            filter.repositories.as_ref().is_none_or(|names| names.contains(&head.repository))
-                && filter.status.is_none_or(|status| status == head.status)
-                && filter.request.is_none_or(|request| request == head.request)
-                && filter.ticket.as_ref().is_none_or(holds)
-        };
-        self.runs.values().filter(wanted).cloned().collect()
+        self.runs.values().filter(|run| filter.matches(run)).cloned().collect()
     }
 
     fn spent(&mut self, head: &RunHead, now: Timestamp) -> &mut i64 {
         self.spending.entry((head.organization().into(), Usage::month(now))).or_default()
     }
-}
 
-#[async_trait]
-impl RunStore for MemoryStore {
-    async fn admit(&self, launch: &Launch) -> Verdict<Launched, Refusal> {
-        let state = &mut *self.state()?;
-        let all = &mut state.runs;
-        let in_flight: Vec<_> = all
-            .runs
-            .values()
-            .filter(|run| run.due_at.is_some())
-            .map(|run| run.head.clone())
-            .collect();
+    fn facts(&mut self, launch: &Launch, launcher: Option<&User>) -> LaunchFacts {
+        let in_flight = self.runs.values().filter(|run| run.due_at.is_some());
+        let in_flight = Vec::from_iter(in_flight.map(|run| run.head.clone()));
         let mut facts = LaunchFacts {
-            earlier: launch.key.as_ref().and_then(|key| all.keys.get(key).cloned()),
+            earlier: launch.key.as_ref().and_then(|key| self.keys.get(key).cloned()),
             in_flight: in_flight.iter().filter(|head| head.user == launch.user).count() as u64,
-            is_offboarded: state
-                .accounts
-                .users
-                .get(&launch.user)
-                .is_some_and(|user| !user.is_active()),
+            is_offboarded: launcher.is_some_and(|user| !user.is_active()),
             ..LaunchFacts::default()
         };
         if let Ok(Run { head, .. }) = &launch.planned {
@@ -73,9 +50,31 @@ impl RunStore for MemoryStore {
                     && (&other.ticket, &other.repository) == (&head.ticket, &head.repository)
             };
             facts.ticket_in_flight = in_flight.iter().find(rival).map(|other| other.request);
-            facts.spent_micros = *all.spent(head, head.started_at);
+            facts.spent_micros = *self.spent(head, launch.at);
         }
-        let verdict = launch.judge(&facts);
+        facts
+    }
+
+    fn apply(&mut self, id: RunId, event: &Event, now: Timestamp) -> Result<Run, Refusal> {
+        let before = self.runs.get(&id).cloned().ok_or(Refusal::NotFound("run"))?;
+        let run = before.clone().apply(event, now)?;
+        *self.spent(&run.head, now) += run.head.cost_micros - before.head.cost_micros;
+        let artifacts = self.artifacts.entry(id).or_default();
+        artifacts.logs.extend(event.log().map(|(step, log)| (step, log.to_owned())));
+        if let Some(patch) = event.patch() {
+            artifacts.patch = patch.into();
+        }
+        self.runs.insert(id, run.clone());
+        Ok(run)
+    }
+}
+
+#[async_trait]
+impl RunStore for MemoryStore {
+    async fn admit(&self, launch: &Launch) -> Verdict<Launched, Refusal> {
+        let state = &mut *self.state()?;
+        let all = &mut state.runs;
+        let verdict = launch.judge(&all.facts(launch, state.accounts.users.get(&launch.user)));
         if let Ok(Launched::Started(request)) = &verdict
             && let Ok(run) = &launch.planned
         {
@@ -87,26 +86,14 @@ impl RunStore for MemoryStore {
         Ok(verdict)
     }
 
+    async fn readmit(&self, retry: &Launch) -> Verdict<Run, Refusal> {
+        let state = &mut *self.state()?;
+        let facts = state.runs.facts(retry, state.accounts.users.get(&retry.user));
+        Ok(retry.judge_retry(&facts).and_then(|id| state.runs.apply(id, &Event::Retry, retry.at)))
+    }
+
     async fn transition(&self, id: RunId, event: &Event, now: Timestamp) -> Verdict<Run, Refusal> {
-        let all = &mut self.state()?.runs;
-        let verdict = all
-            .runs
-            .get(&id)
-            .cloned()
-            .ok_or(Refusal::NotFound("run"))
-            .and_then(|run| run.apply(event, now));
-        if let Ok(run) = &verdict {
-            if let Event::Finish(claim, report) = event {
-                *all.spent(&run.head, now) += report.usage.cost_micros;
-                let artifacts = all.artifacts.entry(id).or_default();
-                artifacts.logs.insert(claim.step, report.log.clone());
-                if let Some((patch, _)) = &report.patch {
-                    artifacts.patch = patch.clone();
-                }
-            }
-            all.runs.insert(id, run.clone());
-        }
-        Ok(verdict)
+        Ok(self.state()?.runs.apply(id, event, now))
     }
 
     async fn run(&self, target: RunTarget) -> Result<Option<Run>> {
@@ -138,5 +125,9 @@ impl RunStore for MemoryStore {
 
     async fn artifacts(&self, run: RunId) -> Result<Artifacts> {
         Ok(self.state()?.runs.artifacts.get(&run).cloned().unwrap_or_default())
+    }
+
+    async fn log(&self, run: RunId, step: usize) -> Result<String> {
+        Ok(self.artifacts(run).await?.logs.remove(&step).unwrap_or_default())
     }
 }

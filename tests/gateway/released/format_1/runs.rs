@@ -29,6 +29,10 @@ pub async fn pages_show_logs_and_patches(upgraded: &Upgraded) {
     }
     let patch = browser.get(&format!("{}/patch", page_of("succeeded"))).await;
     assert_contains(&patch.assert_status(200).body, "+Status: done");
+
+    for (words, run) in [("mark+IT+as", "succeeded"), ("a+label", "waiting")] {
+        assert_contains(&browser.get(&format!("/runs?q={words}")).await.body, &page_of(run));
+    }
 }
 
 pub async fn guards_remember(upgraded: &Upgraded) {
