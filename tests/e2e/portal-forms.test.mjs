@@ -7,6 +7,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { startActors } from "./harness/actors.mjs";
 import { startBilling } from "./harness/billing.mjs";
 import { startBrowser } from "./harness/browser.mjs";
 import { call, execute } from "./harness/client.mjs";
@@ -17,6 +18,7 @@ import { ADA } from "./harness/gateway.mjs";
 import { agentOf } from "./harness/integrations.mjs";
 import { defer, PATIENCE_MS } from "./harness/lifetime.mjs";
 import { connectApp, namedAgent, press, signedIn, startTracker } from "./harness/portal.mjs";
+import { Rest } from "./harness/runs.mjs";
 import { PROJECT_DIR } from "./harness/services.mjs";
 import { Account } from "./harness/wire.mjs";
 
@@ -25,7 +27,7 @@ const TABLES =
   "users sessions api_keys api_tokens services consents grants attempts connections runs " +
   "signing_keys password_links";
 /** From a second page, these are a second wish and no stale one: another session, link or sign-in. */
-const REPEATABLE = ["/login", "/connections/{name}", "/authorize", "/runs"];
+const REPEATABLE = ["/login", "/connections/{name}", "/authorize", "/runs", "/runs/templates/{id}"];
 /** These leave nothing behind that is counted, so the test looks at where they lead. */
 const LEAVE_NO_ROW = {
   "/authorize Deny": /error=access_denied/,
@@ -87,17 +89,20 @@ async function carryOut(page, locator, click) {
 
 test("every form", async (t) => {
   const billing = await startBilling(t);
+  const actors = await startActors(t);
   const company = await startCompany(t, {
     heldTools: ["one", "two", "three", "four"],
     extend: (catalog, url) => {
       const { integration } = catalog;
       integration.push({ name: "billing", url: billing.url });
+      catalog.agent.push({ key: "actor", command: actors.command });
       catalog.rule = [{ name: "ask", tools: ["billing_refund"], effect: "approve" }];
       for (const name of ["desk", "mail", "wiki"]) integration.push({ name, url, auth: "api_key", pin: false });
     },
   });
   const { gateway, sql } = company;
   const replica = await (await gateway.replica()).serve();
+  defer(t, actors.dismiss);
   const browser = await startBrowser(t);
   const ada = { ...ADA };
   const crawler = await signedIn(t, browser, gateway, ada);
@@ -107,6 +112,11 @@ test("every form", async (t) => {
   for (const name of ["a", "b", "c", "d", "e"]) await company.addUser(`${name}@new.test`, "pending");
   await gateway.addUser({ email: "aaron@example.test" }, "--admin");
   await company.startRuns(["A-1", "A-2", "A-3", "A-4", "A-5", "A-6"]);
+  // This run can be retried. Its second attempt gets no orders, and so stays under way.
+  const rest = await Rest.as(gateway, ada);
+  const failing = await rest.delegate("actor", { prompt: "Fail once." });
+  (await actors.next("Fail once.")).finish("exit 1");
+  await rest.outcome(failing);
   for (const name of ["Editor", "Terminal"]) await connectApp(t, gateway, crawler, name);
   for (let amount = 1; amount <= 6; amount++) await execute(agent, "billing_refund", { order: "A-1", amount });
   const device = await registerDevice(gateway);
@@ -197,6 +207,8 @@ test("every form", async (t) => {
     context.setDefaultTimeout(PATIENCE_MS);
     const page = await signedIn(t, context, gateway, ada);
     const stalePage = await context.newPage();
+    // A run's page would bring itself up to date, unless its reader is offline for a while.
+    await stalePage.route(/\/runs\/[^/]+\/live/, (route) => route.abort());
 
     let url;
     let button;
@@ -221,6 +233,8 @@ test("every form", async (t) => {
       key: "another-key",
       externalTicketId: "NEW-1",
       description: "Mark it as done.",
+      label: "From the form",
+      reason: "It needs a test.",
       "mcp.maxConcurrentRuns": "21",
       "oauth.allowedRedirectHosts": "localhost",
     };

@@ -20,11 +20,24 @@ import {
   sees,
   signedIn,
 } from "./harness/portal.mjs";
+import { answer, showsStatus } from "./harness/run-page.mjs";
 
 const LONG = "W".repeat(100);
 const LONG_SLUG = "w".repeat(64);
 const LONG_EMAIL = `${"a".repeat(87)}@example.test`;
 const DAY_MS = 86_400_000;
+
+/** Its run prints a long line, makes a file with a long name, and fails once it is approved. */
+const LONG_TEMPLATE = {
+  name: LONG_SLUG,
+  description: LONG,
+  input_schema: { type: "object", properties: { [LONG_SLUG]: { type: "string", enum: [LONG], description: LONG } } },
+  steps: [
+    { id: LONG_SLUG, shell: `echo ${LONG}${LONG} | tee ${LONG}.txt` },
+    { id: "approve", human: LONG },
+    { id: "fail", shell: "exit 1" },
+  ],
+};
 
 /** Every fifth user waits. The log has a row every minute, of which each tenth failed. */
 const seed = (now) => `
@@ -48,11 +61,12 @@ const seed = (now) => `
 test("a large company's portal", async (t) => {
   const company = await startCompany(t, {
     heldTools: ["search_issues", LONG],
-    extend: ({ integration, team }, url) => {
+    extend: ({ integration, team, template }, url) => {
       team.push({ slug: "support", members: ["user002@example.test", "user005@example.test"] });
       team.push({ slug: LONG_SLUG, name: LONG, members: [LONG_EMAIL] });
       integration.push({ name: LONG_SLUG, url, auth: "api_key" });
       integration.push({ name: "wiki", command: ["sh", "-c", "echo 'No such vault' >&2; exit 1"] });
+      template.unshift(LONG_TEMPLATE);
     },
   });
   const { gateway } = company;
@@ -84,10 +98,27 @@ test("a large company's portal", async (t) => {
       seen.add(kindOf(url));
       await inspect(t, page, `large ${kindOf(url)}`);
     });
-    assert.ok(seen.has("/admin/users/one") && seen.has("/runs/{id}"), `${[...seen]}`);
+    for (const kind of ["/admin/users/one", "/inbox", "/runs/{id}", "/runs/templates/{id}"]) {
+      assert.ok(seen.has(kind), `The crawl has missed ${kind}.`);
+    }
     await page.goto(`/admin/users/one?email=${LONG_EMAIL}`);
     await press(page, "Deactivate");
     await inspect(t, page, "large question");
+  });
+
+  await t.test("each page of a run with long names is accessible", async (t) => {
+    await page.goto("/runs");
+    await page.getByText("Start from a template").click();
+    await inspect(t, page, "large templates");
+    await follow(page, LONG_SLUG);
+    await inspect(t, page, "large template form");
+    await page.getByLabel("Label").fill(LONG);
+    await press(page, "Start");
+    await showsStatus(page, "Waiting for approval");
+    await inspect(t, page, "large waiting run");
+    await answer(page, "Approve", LONG);
+    await showsStatus(page, "Failed");
+    await inspect(t, page, "large failed run");
   });
 
   await t.test("the first page names what needs an admin", async () => {

@@ -164,8 +164,9 @@ test("a member's pages", async (t) => {
     await sees(page, "+Status: done");
     await inspect(t, page, "run");
     assert.match(await download(page, "Download the patch"), /^\+Status: done$/m);
-    await follow(page, "Inbox");
+    await follow(page, "Inbox 1 waiting");
     await inspect(t, page, "inbox");
+    await follow(page, "Review and answer");
     await press(page, "Approve");
     assert.equal((await rest.ended(id)).status, "SUCCESS");
   });

@@ -209,8 +209,8 @@ test("`postern demo` shows a whole run in the browser", async (t) => {
   await page.getByLabel("Ticket").fill("DEMO-1");
   await page.getByLabel("What should be done?").fill("Remember the milk.");
   await page.getByRole("button", { name: "Start" }).click();
-  // The page of a busy run refreshes by itself.
-  await page.getByText("Waits for a person").waitFor();
+  // The page follows the run by itself.
+  await page.locator("h1 + .tag", { hasText: "Waiting for approval" }).waitFor();
   await page.locator(".diff .good", { hasText: "+Remember the milk." }).waitFor();
   const [runUrl, sample] = [page.url(), path.join(data, "sample")];
   assert.deepEqual(await branchesOf(sample), ["main"]);

@@ -50,11 +50,12 @@ export function approveAs(page, user, choices) {
   };
 }
 
-/** Answers the one human step of `ticket`, on a page that is signed in. */
+/** Goes from the inbox to the run of `ticket` and answers it, on a page that is signed in. */
 export async function answerInInbox(page, inboxUrl, ticket, button = "Approve") {
   await page.goto(inboxUrl);
-  const question = page.locator("section", { hasText: `${ticket} on ` });
-  await question.getByRole("button", { name: button }).click();
+  const question = page.locator("section", { hasText: `${ticket}: ` });
+  await question.getByRole("link", { name: "Review and answer" }).click();
+  await page.getByRole("button", { name: button }).click();
   if (button === "Reject") await page.getByRole("button", { name: "Yes, reject it" }).click();
   await page.getByRole("status").waitFor();
 }

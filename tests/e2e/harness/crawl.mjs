@@ -21,7 +21,7 @@ export async function crawl(page, start, visit) {
     await visit(url);
     for (const link of links.map((href) => href.split("#")[0])) {
       const alike = queue.filter((known) => kindOf(known) === kindOf(link));
-      const isDownload = link.endsWith("/patch");
+      const isDownload = /\/(patch|logs\/\d+)$/.test(link);
       if (!isDownload && !alike.includes(link) && alike.length < PAGES_OF_A_KIND) queue.push(link);
     }
   }

@@ -104,6 +104,7 @@ HTTP_PORT = ${port}
 ROOT_URL = http://127.0.0.1:${port}/
 OFFLINE_MODE = true
 DISABLE_SSH = true
+LFS_START_SERVER = true
 GRACEFUL_HAMMER_TIME = 1s
 [database]
 DB_TYPE = sqlite3

@@ -1,13 +1,11 @@
 // Stands where GitHub Enterprise would: one private repository, and its pull requests.
 // scripts/check-public-apis compares what it is sent with GitHub's published description.
 
-import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import http from "node:http";
-import path from "node:path";
 import { buffer } from "node:stream/consumers";
-import { promisify } from "node:util";
 
+import { serveRepository } from "./git-http.mjs";
 import { listen } from "./lifetime.mjs";
 import { branchesOf, localRepository } from "./runs.mjs";
 
@@ -77,23 +75,5 @@ async function serveGit({ dir, token }, request, url, body, response) {
   if (request.headers.authorization !== `Basic ${btoa(`x-access-token:${token}`)}`) {
     return response.writeHead(401, { "www-authenticate": 'Basic realm="GitHub"' }).end();
   }
-  const env = {
-    PATH: process.env.PATH,
-    GIT_PROJECT_ROOT: path.join(dir, ".git"),
-    GIT_HTTP_EXPORT_ALL: "1",
-    REMOTE_USER: "x-access-token",
-    REQUEST_METHOD: request.method,
-    PATH_INFO: url.pathname.slice(GIT.length),
-    QUERY_STRING: url.search.slice(1),
-    CONTENT_TYPE: request.headers["content-type"],
-    HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
-    HTTP_GIT_PROTOCOL: request.headers["git-protocol"],
-  };
-  const backend = promisify(execFile)("git", ["http-backend"], { env, encoding: "buffer" });
-  backend.child.stdin.on("error", () => {}).end(body);
-  const { stdout } = await backend;
-  const split = stdout.indexOf("\r\n\r\n");
-  const lines = stdout.subarray(0, split).toString().split("\r\n");
-  const { Status = "200", ...headers } = Object.fromEntries(lines.map((line) => line.split(": ")));
-  response.writeHead(parseInt(Status), headers).end(stdout.subarray(split + 4));
+  return serveRepository({ dir, prefix: GIT, user: "x-access-token" }, request, url, body, response);
 }

@@ -126,6 +126,16 @@ export class Rest {
     return this.launch("/agent-runs", { agent, prompt: "Go.", deliver: "none", ...fields });
   }
 
+  /** Starts a template with `label` as its label and its task, and returns the run's id. */
+  async startTemplate(name, label, repository = "widgets") {
+    const { templates } = await this.get("/workflow-templates");
+    const { repositories } = await this.get("/repositories");
+    const template = templates.find((each) => each.name === name);
+    const repoId = repositories.find((each) => each.repoName === repository).id;
+    const body = { payload: { repoId, task: label }, label, idempotencyKey: randomUUID() };
+    return this.runOf(await this.send("POST", `/workflow-templates/${template.id}/runs`, body));
+  }
+
   /** The id of the run that a launch started. */
   async runOf(launched) {
     assert.equal(launched.status, "started", JSON.stringify(launched));

@@ -95,7 +95,7 @@ export class Account {
   }
 
   approve(runId) {
-    return this.#submit("/inbox", `/runs/${runId}/answer`, { decision: "approve" });
+    return this.#submit(`/runs/${runId}`, `/runs/${runId}/answer`, { decision: "approve" });
   }
 
   /** Posts `fields` with the hidden ones of `page`, and returns where that leads. */
