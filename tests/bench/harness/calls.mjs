@@ -46,11 +46,15 @@ export async function send(...request) {
   return { status: response.statusCode, body: await text(response) };
 }
 
-/** The `result` of a reply in JSON or in events. Any kind of failure throws. */
+/** The answer in a body of JSON or of events. */
+export function lastMessage(body) {
+  return JSON.parse(body.startsWith("{") ? body : body.match(/^data:.*\S.*$/gm).at(-1).slice(5));
+}
+
+/** The `result` of a reply. Any kind of failure throws. */
 export function resultOf({ status, body }) {
   assert.equal(status, 200, `HTTP ${status}: ${body}`);
-  const json = body.startsWith("{") ? body : body.match(/^data:.*\S.*$/gm).at(-1).slice(5);
-  const { result } = JSON.parse(json);
+  const { result } = lastMessage(body);
   assert.ok(result && !result.isError, body);
   return result;
 }

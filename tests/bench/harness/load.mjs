@@ -21,10 +21,10 @@ export const METHOD =
   `${options.seconds} s. CPU is the server's user and system time. RSS is the highest seen. ` +
   "Every answer equalled, byte for byte, one that was checked before the run.";
 
-async function wrk({ url, request, tokens }, bodies) {
+async function wrk({ url, request, tokens }, bodies, seconds) {
   const args = [
     ...["--threads", "1", "--connections", `${CONNECTIONS}`, "--timeout", "30s"],
-    ...["--duration", `${options.seconds}s`],
+    ...["--duration", `${seconds}s`],
     ...["--script", path.join(import.meta.dirname, "load.lua")],
     ...Object.entries(request.headers).flatMap((pair) => ["--header", pair.join(": ")]),
     ...[url, "--", request.body, ...tokens.flatMap((token, place) => [token, bodies[place]])],
@@ -38,13 +38,14 @@ async function wrk({ url, request, tokens }, bodies) {
   return summary;
 }
 
-async function run(load) {
+async function run(load, seconds) {
   const { bodies } = await verify(load);
   const postgres = Number(required("POSTGRES_PID"));
   const before = { database: familyCpuMicros(postgres), server: cpuMicros(load.pid) };
   let rss = rssMegabytes(load.pid);
   const sampler = setInterval(() => (rss = Math.max(rss, rssMegabytes(load.pid))), 250);
-  const { calls, micros, p50, p99 } = await wrk(load, bodies).finally(() => clearInterval(sampler));
+  const running = wrk(load, bodies, seconds);
+  const { calls, micros, p50, p99 } = await running.finally(() => clearInterval(sampler));
   await sleep(PAUSE_MS);
   return {
     calls,
@@ -71,12 +72,12 @@ function summarize(runs) {
  * a slow spell of the machine falls on all of them. Every other round goes backwards, so that what
  * one leaves for PostgreSQL to do does not always fall on the same other.
  */
-export async function measure(contenders) {
+export async function measure(contenders, seconds = options.seconds) {
   const runs = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
   for (let round = 0; round <= options.rounds; round++) {
     const turns = Object.entries(contenders);
     for (const [name, prepare] of round % 2 === 0 ? turns : turns.toReversed()) {
-      const result = await run(await prepare());
+      const result = await run(await prepare(), seconds);
       progress(`  ${round ? `run ${round}` : "warm-up"}, ${name}: ${figure(result.cpu)} µs`);
       if (round === 0) continue;
       assert.ok(result.calls > 0, `${name} answered no call. Raise BENCH_SECONDS.`);

@@ -67,6 +67,16 @@ export class Person {
     assert.equal(response.status, 200, await response.text());
   }
 
+  /** Types a key into the page of a link that the tool `connect` gave. */
+  connect(link, key) {
+    return this.#submit(link, { key });
+  }
+
+  /** A page of the portal. `signal` can give up on it. */
+  read(path, signal) {
+    return this.#visit(this.#client.base + path, { signal });
+  }
+
   /** Fills in the form that posts back to the page's own path. Returns where it redirects to. */
   async #submit(url, fields) {
     const { origin, pathname } = new URL(url);

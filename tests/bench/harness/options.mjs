@@ -11,6 +11,12 @@ function count(name, usual, most) {
   return value;
 }
 
+function share(name) {
+  const value = Number(process.env[name] || 1);
+  if (!(value > 0 && value <= 1)) refuse(name, "above 0 and at most 1");
+  return value;
+}
+
 function some(name, all) {
   const chosen = process.env[name] ? process.env[name].split(",") : all;
   if (!chosen.every((one) => all.includes(one))) refuse(name, `among ${all.join(",")}`);
@@ -42,4 +48,6 @@ export const options = {
   streams: count("BENCH_STREAMS", 2000, 15_000),
   soakSeconds: count("BENCH_SOAK_SECONDS", 600, 86_400),
   soakRate: count("BENCH_SOAK_RATE", 200, 5000),
+  parts: some("BENCH_PARTS", ["relay", "replies", "tools", "isolation", "audit", "people"]),
+  scale: share("BENCH_SCALE"),
 };

@@ -1,4 +1,6 @@
-// A Postern on a database of its own, with signed-in users, stored runs and one upstream.
+// A Postern on a database of its own, with signed-in users and an upstream.
+
+import path from "node:path";
 
 import { Gateway } from "../../e2e/harness/gateway.mjs";
 import { waitFor } from "../../e2e/harness/lifetime.mjs";
@@ -12,7 +14,7 @@ import { addRuns, copyUser, fillUsers, query, settle } from "./rows.mjs";
 import { serve, startUpstream } from "./servers.mjs";
 import { rssMegabytes } from "./usage.mjs";
 
-const FIRST_USER = { email: "user1@bench.test", password: "a password for the benchmark" };
+export const FIRST_USER = { email: "user1@bench.test", password: "a password for the benchmark" };
 const REPOSITORY = "acme/widgets";
 
 const SETTINGS = {
@@ -24,9 +26,10 @@ const SETTINGS = {
   "integrations.maxCallsInFlight": 1000,
 };
 
-function catalog(upstream, repository) {
+function catalog(integration, rule, repository) {
   return {
-    integration: [{ name: "upstream", url: upstream.mcpUrl }],
+    integration,
+    rule,
     organization: [{ name: "acme" }],
     team: [{ slug: "platform", members: [FIRST_USER.email] }],
     repository: [{ name: REPOSITORY, url: repository, team: "platform" }],
@@ -36,52 +39,121 @@ function catalog(upstream, repository) {
   };
 }
 
-async function install(t, database, upstream, { rule = [], settings }) {
-  const gateway = await Gateway.create(t, { DATABASE_URL: database });
-  for (const [key, value] of Object.entries({ ...SETTINGS, ...settings })) {
-    await gateway.cli(["settings", "set", key, String(value)]);
+/** An installation whose process can be stopped and started again, on the same port and data. */
+class Postern {
+  people = [];
+  #t;
+  #name;
+  #program;
+
+  constructor(t, name, gateway, upstream, integrations) {
+    this.#t = t;
+    this.#name = name;
+    this.gateway = gateway;
+    this.upstream = upstream;
+    this.url = gateway.url;
+    this.mcpUrl = gateway.mcpUrl;
+    this.runsUrl = gateway.runsUrl;
+    /** The names of the integrations that `start` waits for. */
+    this.awaited = integrations.filter(({ auth }) => !auth).map((integration) => integration.name);
   }
-  await gateway.addUser(FIRST_USER);
-  await gateway.apply({ ...catalog(upstream, await localRepository(t)), rule });
-  return gateway;
+
+  get pid() {
+    return this.#program.pid;
+  }
+
+  /** `wrapper` is a command that becomes the server, such as `prlimit` with its options. */
+  async listen(wrapper = []) {
+    const command = [...wrapper, required("POSTERN_BIN"), "serve"];
+    this.#program = await serve(this.#t, this.#name, command, this.gateway.env, `${this.url}/readyz`);
+  }
+
+  /** Listens, and waits until the first person can reach the upstreams. */
+  async start(wrapper) {
+    await this.listen(wrapper);
+    await waitFor("Postern to reach its upstreams", async () => {
+      const { integrations } = await callTool(this.mcpUrl, this.people[0].token, "list_integrations");
+      const connected = integrations.filter((found) => found.connected).map((found) => found.name);
+      return this.awaited.every((name) => connected.includes(name));
+    });
+  }
+
+  stop(signal = "SIGINT") {
+    return this.#program.stop(signal);
+  }
+
+  async restart(wrapper) {
+    await this.stop();
+    await this.start(wrapper);
+  }
+
+  /** Gives each user a session and a token for /mcp. `consent` is as for `Person.authorize`. */
+  async signIn(users, consent) {
+    this.client ??= await register(this.url);
+    for (const user of users) {
+      const person = new Person(this.client, user);
+      await person.signIn(FIRST_USER.password);
+      person.token = await person.authorize(this.mcpUrl, consent);
+      this.people.push(person);
+    }
+  }
 }
 
-/** `name` names the database and the log. Filler rows make up `totalUsers`. `rule` and `settings` are added. */
-export async function startPostern(t, { name = "postern", totalUsers = options.users, ...added } = {}) {
-  progress(`setting up ${name}, and signing in ${options.users} users`);
+/** `integration`, `rule` and `settings` are added. A setting that is undefined keeps Postern's default. */
+async function install(t, name, env, { integration = [], rule = [], settings }) {
+  const upstream = await startUpstream(t);
+  const gateway = await Gateway.create(t, env);
+  for (const [key, value] of Object.entries({ ...SETTINGS, ...settings })) {
+    if (value !== undefined) await gateway.cli(["settings", "set", key, String(value)]);
+  }
+  await gateway.addUser(FIRST_USER);
+  const integrations = [{ name: "upstream", url: upstream.mcpUrl }, ...integration];
+  await gateway.apply(catalog(integrations, rule, await localRepository(t)));
+  return new Postern(t, name, gateway, upstream, integrations);
+}
+
+/**
+ * On PostgreSQL, with stored runs. `name` names the database and the log. `users` sign in, and
+ * filler rows make up `totalUsers`.
+ */
+export async function startPostern(
+  t,
+  { name = "postern", users = options.users, totalUsers = users, consent, ...added } = {},
+) {
+  progress(`setting up ${name}, and signing in ${users} users`);
   await query(required("TEST_DATABASE_URL"), `CREATE DATABASE ${name}`);
   const database = new URL(name, required("TEST_DATABASE_URL")).href;
-  const upstream = await startUpstream(t);
-  const { env, url, mcpUrl, runsUrl } = await install(t, database, upstream, added);
-  const users = await copyUser(database, options.users);
-  await addRuns(database, users[0], REPOSITORY);
+  const postern = await install(t, name, { DATABASE_URL: database }, added);
+  const accounts = await copyUser(database, users);
+  await addRuns(database, accounts[0], REPOSITORY);
 
-  const launch = () => serve(t, name, [required("POSTERN_BIN"), "serve"], env, `${url}/readyz`);
-  const first = await launch();
-  const client = await register(url);
-  const people = users.map((user) => new Person(client, user));
-  for (const person of people) {
-    await person.signIn(FIRST_USER.password);
-    person.token = await person.authorize(mcpUrl);
-  }
+  await postern.listen();
+  await postern.signIn(accounts, consent);
   // The rivals hash no passwords, so the memory that this took is reported apart from the load's.
-  const rssAfterSignIns = rssMegabytes(first.pid);
-  await first.stop("SIGINT");
+  const rssAfterSignIns = rssMegabytes(postern.pid);
+  await postern.stop();
   await fillUsers(database, totalUsers);
   await settle(database);
 
-  const { pid } = await launch();
-  await waitFor("Postern to reach the upstream", async () => {
-    const { integrations } = await callTool(mcpUrl, people[0].token, "list_integrations");
-    return integrations.some((found) => found.name === "upstream" && found.connected);
-  });
+  await postern.start();
   const rivalEnv = {
     DATABASE_URL: database,
-    ISSUER: url,
-    JWKS_URL: client.server.jwks_uri,
-    UPSTREAM_URL: upstream.mcpUrl,
+    ISSUER: postern.url,
+    JWKS_URL: postern.client.server.jwks_uri,
+    UPSTREAM_URL: postern.upstream.mcpUrl,
     // Postern keeps who reaches what in memory too, from a catalog that only it can decrypt.
     REPOSITORIES: JSON.stringify({ [FIRST_USER.email]: [REPOSITORY] }),
   };
-  return { pid, mcpUrl, runsUrl, database, upstream, people, rivalEnv, rssAfterSignIns };
+  return Object.assign(postern, { database, rivalEnv, rssAfterSignIns });
+}
+
+/** On SQLite, with one user. `database` is then the path of its file. */
+export async function startPosternOnSqlite(t, { name, consent, ...added }) {
+  progress(`setting up ${name}`);
+  const postern = await install(t, name, {}, added);
+  await postern.listen();
+  await postern.signIn([FIRST_USER], consent);
+  await postern.restart();
+  const database = path.join(postern.gateway.env.POSTERN_DATA_DIR, "postern.db");
+  return Object.assign(postern, { database });
 }

@@ -10,11 +10,11 @@ export function figure(value, digits = 0) {
 
 export const signed = (value, digits) => `${value < 0 ? "" : "+"}${figure(value, digits)}`;
 
-/** Each row is an object whose keys are the column headings. */
-export function table(title, rows) {
+/** Each row is an object whose keys are the column headings. `alignment` is for all but the first. */
+export function table(title, rows, alignment = "--:") {
   const headings = Object.keys(rows[0]);
   const line = (cells) => `| ${cells.join(" | ")} |`;
-  const rule = `|---|${"--:|".repeat(headings.length - 1)}`;
+  const rule = `|---|${`${alignment}|`.repeat(headings.length - 1)}`;
   paragraph(`### ${title}`);
   paragraph([line(headings), rule, ...rows.map((row) => line(Object.values(row)))].join("\n"));
 }

@@ -14,16 +14,21 @@ export async function query(url, sql, values) {
   }
 }
 
-/** Copies the only user, password and all, until there are `count`. It comes first. */
-export async function copyUser(url, count) {
-  const first = await query(url, "SELECT id, email FROM users");
-  const copies = await query(
+/** Adds `count` copies of the only user, password and all, and returns them. */
+export function addUsers(url, count) {
+  return query(
     url,
     `INSERT INTO users (id, email, role, status, password_hash)
      SELECT gen_random_uuid(), 'user' || n || '@bench.test', role, status, password_hash
-     FROM users, generate_series(2, $1::int) n RETURNING id, email`,
+     FROM users, generate_series(2, $1::int + 1) n RETURNING id, email`,
     [count],
   );
+}
+
+/** Copies the only user until there are `count`. It comes first. */
+export async function copyUser(url, count) {
+  const first = await query(url, "SELECT id, email FROM users");
+  const copies = await addUsers(url, count - 1);
   return [...first, ...copies];
 }
 

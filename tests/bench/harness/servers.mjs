@@ -31,8 +31,8 @@ async function onFreePort(t, name, commandFor, env) {
   return { pid, mcpUrl };
 }
 
-export function startUpstream(t) {
-  return onFreePort(t, "upstream", () => [process.execPath, "upstream.mjs"]);
+export function startUpstream(t, script = "upstream.mjs") {
+  return onFreePort(t, "upstream", () => [process.execPath, script]);
 }
 
 /** Each takes the Postern whose tokens, tables and upstream it is to use. */

@@ -34,7 +34,15 @@ export function familyCpuMicros(pid) {
 }
 
 /** In millions of bytes. */
-export function rssMegabytes(pid) {
-  const [, kibibytes] = readFileSync(`/proc/${pid}/status`, "utf8").match(/^VmRSS:\s+(\d+)/m);
+function megabytes(pid, field) {
+  const status = readFileSync(`/proc/${pid}/status`, "utf8");
+  const [, kibibytes] = status.match(new RegExp(`^${field}:\\s+(\\d+)`, "m"));
   return (kibibytes * 1024) / 1e6;
 }
+
+export const rssMegabytes = (pid) => megabytes(pid, "VmRSS");
+
+/** The highest RSS since the process began, as the kernel noted it. */
+export const peakRssMegabytes = (pid) => megabytes(pid, "VmHWM");
+
+export const openFiles = (pid) => readdirSync(`/proc/${pid}/fd`).length;

@@ -1,15 +1,14 @@
 // Postern beside servers on the TypeScript SDK and FastMCP, and bare actix.
 
 import assert from "node:assert/strict";
-import http from "node:http";
 
-import { resultOf, send, toolCall } from "../harness/calls.mjs";
+import { timePairs } from "../harness/latency.mjs";
 import { measure, METHOD } from "../harness/load.mjs";
 import { options } from "../harness/options.mjs";
 import { startPostern } from "../harness/postern.mjs";
 import * as report from "../harness/report.mjs";
 import { START } from "../harness/servers.mjs";
-import { aim, ECHO, verify, verifyRefusals, WORKLOADS } from "../harness/workloads.mjs";
+import { aim, verify, verifyRefusals, WORKLOADS } from "../harness/workloads.mjs";
 
 const { figure } = report;
 
@@ -76,7 +75,8 @@ async function addedLatency(servers, postern) {
   const rows = [];
   for (const [name, server] of gateways) {
     report.progress(`latency added by ${name}`);
-    const { direct, through } = await timePairs(server, postern);
+    const load = await aim(WORKLOADS.execute_tools, server, postern);
+    const { direct, through } = await timePairs(load, postern.upstream, options.seconds);
     const [alone, relayed] = [direct, through].map(report.median);
     rows.push({
       Gateway: TITLES[name],
@@ -88,27 +88,4 @@ async function addedLatency(servers, postern) {
     });
   }
   if (rows.length > 0) report.table("Latency added to an upstream call, at one connection", rows);
-}
-
-/** Direct and relayed calls alternate, so that both meet the same machine. wrk cannot do that. */
-async function timePairs(server, postern) {
-  const agent = new http.Agent({ keepAlive: true, maxSockets: 1 });
-  const time = async (url, request) => {
-    const began = performance.now();
-    const reply = await send(url, postern.people[0].token, request, agent);
-    const took = performance.now() - began;
-    assert.ok(resultOf(reply).content[0].text.includes(ECHO.text), reply.body);
-    return took;
-  };
-  const echo = toolCall("echo", ECHO);
-  const pairs = async (seconds) => {
-    const times = { direct: [], through: [] };
-    for (const end = Date.now() + seconds * 1000; Date.now() < end; ) {
-      times.direct.push(await time(postern.upstream.mcpUrl, echo));
-      times.through.push(await time(server.mcpUrl, WORKLOADS.execute_tools.request));
-    }
-    return times;
-  };
-  await pairs(1);
-  return pairs(options.seconds).finally(() => agent.destroy());
 }

@@ -6,28 +6,8 @@ import { measure, METHOD } from "../harness/load.mjs";
 import { startPostern } from "../harness/postern.mjs";
 import { columns, figure, paragraph, signed, table } from "../harness/report.mjs";
 import { query } from "../harness/rows.mjs";
+import { RULES, rules } from "../harness/rules.mjs";
 import { aim, WORKLOADS } from "../harness/workloads.mjs";
-
-const RULES = 200;
-
-/** Each kind of rule in turn, on the tools of 20 other integrations. */
-function ruleOnOtherTools(number) {
-  const integration = `service${number % 20}`;
-  return [
-    { tools: [`${integration}_*`], teams: ["platform"], access: "write", effect: "deny" },
-    { tools: [`${integration}_read_file`], when: '!args.path.under("/docs")', effect: "deny" },
-    { tools: [`${integration}_refund`], when: "args.amount > 100", effect: "approve" },
-    { tools: [`${integration}_search`], limit: { calls: 500, per: "day" } },
-  ][number % 4];
-}
-
-/** The first `conditions` of them have a condition that is evaluated for each call, and is false. */
-function rules(conditions) {
-  return Array.from({ length: RULES }, (_, number) => {
-    const own = { tools: ["upstream_*"], when: `args.text.startsWith("secret ${number}")`, effect: "deny" };
-    return { name: `rule-${number}`, ...(number < conditions ? own : ruleOnOtherTools(number)) };
-  });
-}
 
 const SET_UPS = {
   "No rule, reads not recorded": { rule: [], recordsReads: false },
