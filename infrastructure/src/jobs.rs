@@ -2,13 +2,14 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use postern_application::{Result, UseCases, workbench::Meanings};
+use postern_application::{Fault, Result, UseCases, workbench::Meanings};
 use postern_domain::{catalog::Name, webhooks::Webhook};
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, spawn_blocking};
 
 const RELOAD_PERIOD: Duration = Duration::from_secs(1);
 const AUDIT_PERIOD: Duration = Duration::from_secs(1);
 const PIN_PERIOD: Duration = Duration::from_secs(2);
+const INDEX_PERIOD: Duration = Duration::from_secs(1);
 const OFFBOARDING_PERIOD: Duration = Duration::from_secs(2);
 const EMBEDDING_PERIOD: Duration = Duration::from_secs(2);
 const EMBEDDING_RETRY_PERIOD: Duration = Duration::from_secs(120);
@@ -34,6 +35,12 @@ pub fn start(cases: &Arc<UseCases>) {
     });
     every(PIN_PERIOD, "pinning definitions", cases, |cases| async move {
         cases.directory.review().await
+    });
+    every(INDEX_PERIOD, "indexing tools", cases, |cases| async move {
+        let listings = cases.directory.shared_listings().await?;
+        let indexing =
+            spawn_blocking(move || listings.iter().for_each(|each| each.prepare_search()));
+        indexing.await.map_err(|error| Fault::new("the index was not built", error))
     });
     every(AUDIT_PERIOD, "storing the audit rows of reads", cases, |cases| async move {
         cases.audit.flush().await

@@ -182,6 +182,11 @@ impl Directory {
         }
     }
 
+    /// The listings that are the same for everyone, as far as they are at hand.
+    pub async fn shared_listings(&self) -> Result<Vec<Arc<Listing>>> {
+        Ok(self.known_tools(Wait::Briefly).await?.listings)
+    }
+
     /// The tools that are the same for everyone. Nothing is pinned, or stored in any other way.
     pub(crate) async fn known_tools(&self, wait: Wait) -> Result<KnownTools> {
         let served = self.served().await?;

@@ -1,6 +1,6 @@
 //! The meta-tools that look at tools: `list_integrations`, `search_tools` and `get_tool_schema`.
 
-use std::{collections::HashMap, convert::Infallible, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use futures::future::join_all;
 use postern_domain::{
@@ -8,11 +8,9 @@ use postern_domain::{
     calls::{CallError, Operation, ToolNames, add_terms},
     catalog::{Catalog, Name},
     runs::{RunApi, run_listing, run_tool},
-    secret::Digest,
     tools::{Listing, OWN_INTEGRATION, OwnTool, SearchIndex, Tool, meta::Search, own_listing},
     upstream::Condition,
 };
-use quick_cache::sync::Cache;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -24,14 +22,9 @@ use crate::{
     ports::Wait,
 };
 
-/// Users with different teams or connections search different sets of tools.
-const CACHED_INDEXES: usize = 8;
-
 pub(super) struct Discovery {
     directory: Arc<Directory>,
     meanings: Option<Arc<Meanings>>,
-    /// By the digests of the listings that each one covers.
-    indexes: Cache<Vec<Digest>, Arc<SearchIndex>>,
 }
 
 /// What a user's integrations offer now.
@@ -71,7 +64,7 @@ impl Hit<'_> {
 
 impl Discovery {
     pub fn new(directory: Arc<Directory>, meanings: Option<Arc<Meanings>>) -> Self {
-        Self { directory, meanings, indexes: Cache::new(CACHED_INDEXES) }
+        Self { directory, meanings }
     }
 
     pub async fn integrations(&self, caller: &Caller, accounts: &[Account]) -> Result<Value> {
@@ -118,7 +111,7 @@ impl Discovery {
         let mut offers = self.offers(&viewer).await;
         let is_wanted = |name: &str| search.integration.as_deref().is_none_or(|only| only == name);
 
-        let index = self.index_of(&offers.listed, viewer.served.catalog());
+        let index = index_of(&offers.listed, viewer.served.catalog());
         let offers_by_name: HashMap<&str, &Offer> =
             offers.listed.iter().map(|offer| (offer.listing.integration.as_str(), offer)).collect();
         let ranked = match self.similarities(&search.query, &index).await {
@@ -187,17 +180,12 @@ impl Discovery {
         }
         offers
     }
+}
 
-    /// The index of these offers and of the built-in tools.
-    fn index_of(&self, offers: &[Offer], catalog: &Catalog) -> Arc<SearchIndex> {
-        let mut listings: Vec<Arc<Listing>> =
-            offers.iter().map(|offer| offer.listing.clone()).collect();
-        listings.extend(built_in_listings(catalog));
-        let key: Vec<Digest> = listings.iter().map(|listing| listing.digest.clone()).collect();
-        let build = || Ok::<_, Infallible>(Arc::new(SearchIndex::new(listings)));
-        let Ok(index) = self.indexes.get_or_insert_with(&key, build);
-        index
-    }
+/// The index of these offers and of the built-in tools.
+fn index_of(offers: &[Offer], catalog: &Catalog) -> SearchIndex {
+    let offered = offers.iter().map(|offer| offer.listing.clone());
+    SearchIndex::new(offered.chain(built_in_listings(catalog)).collect())
 }
 
 pub(super) fn built_in_listings(catalog: &Catalog) -> impl Iterator<Item = Arc<Listing>> {

@@ -16,7 +16,7 @@ use super::discovery::built_in_listings;
 use crate::{
     Fault, Ports, Result,
     calls::Directory,
-    ports::{Clock, Embedder, EmbeddingStore, Entropy, Wait},
+    ports::{Clock, Embedder, EmbeddingStore, Entropy},
     snapshot::locked,
 };
 
@@ -133,7 +133,7 @@ impl Meanings {
     }
 
     async fn shared_listings(&self) -> Result<Vec<Arc<Listing>>> {
-        let mut listings = self.directory.known_tools(Wait::Briefly).await?.listings;
+        let mut listings = self.directory.shared_listings().await?;
         listings.extend(built_in_listings(self.directory.served().await?.catalog()));
         Ok(listings)
     }

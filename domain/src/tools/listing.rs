@@ -1,10 +1,13 @@
 //! The tools of one integration, made fit to show.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use serde_json::{Value, json};
 
-use super::{Features, InputSchema, Pinned, PinnedText};
+use super::{Features, InputSchema, Pinned, PinnedText, words::Words};
 use crate::{
     JsonObject, json,
     secret::Digest,
@@ -98,6 +101,7 @@ pub struct Listing {
     pub warnings: Vec<String>,
     tools: BTreeMap<String, Arc<Tool>>,
     features: Features,
+    words: OnceLock<Words>,
 }
 
 impl Listing {
@@ -118,6 +122,7 @@ impl Listing {
             warnings: Vec::new(),
             tools,
             features: Features::default(),
+            words: OnceLock::new(),
         };
         listing.with_digest()
     }
@@ -159,6 +164,15 @@ impl Listing {
 
     pub fn features(&self) -> &Features {
         &self.features
+    }
+
+    /// Builds its search index now, so that no search has to.
+    pub fn prepare_search(&self) {
+        self.words();
+    }
+
+    pub(super) fn words(&self) -> &Words {
+        self.words.get_or_init(|| Words::of(self))
     }
 
     /// Everything in it that has a pin.

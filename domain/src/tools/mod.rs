@@ -18,6 +18,7 @@ mod search;
 mod spec;
 mod synonyms;
 mod validator;
+mod words;
 
 pub use allowlist::FieldPath;
 pub(crate) use allowlist::select;

@@ -2,33 +2,32 @@
 
 use std::sync::Arc;
 
-use bm25::{Embedder, EmbedderBuilder, Language, Scorer};
-use heck::ToTitleCase;
-use serde_json::Value;
-
-use super::{Listing, Tool, meaning::fuse, synonyms};
-use crate::{json::elements, text::clip};
+use super::{
+    Listing, Tool,
+    meaning::fuse,
+    synonyms,
+    words::{Field, Names, Posting, Stem, Words, split_words, stems},
+};
+use crate::text::clip;
 
 const MAX_QUERY_WORDS: usize = 24;
 const MAX_QUERY_CHARS: usize = 10 * MAX_QUERY_WORDS;
-const MAX_HEADLINE_CHARS: usize = 120;
-const MAX_DETAILS_CHARS: usize = 400;
-const MAX_ARGUMENTS_CHARS: usize = 1000;
-/// How many levels of nested arguments are indexed.
-const MAX_ARGUMENT_DEPTH: usize = 3;
 
 /// How much a word's synonym counts, where the word itself counts 1.
 const SYNONYM_WEIGHT: f32 = 0.8;
 /// What a score gains for each two neighbouring words of the query that a headline has in order.
 const WORD_PAIR_BONUS: f32 = 0.1;
 
-/// Length counts in full in a title, so that `create_issue` beats `create_issue_comment_reaction`.
-const TITLE: Tuning = Tuning { weight: 1.0, k1: 2.0, b: 1.0 };
-const DETAILS: Tuning = Tuning { weight: 0.3, k1: 1.2, b: 0.75 };
-const ARGUMENTS: Tuning = Tuning { weight: 0.3, k1: 0.5, b: 0.3 };
+const FIELDS: [Tuning; 3] = [
+    // Length counts in full in a title, so that `create_issue` beats `create_issue_comment_reaction`.
+    Tuning { field: |words| &words.titles, weight: 1.0, k1: 2.0, b: 1.0 },
+    Tuning { field: |words| &words.details, weight: 0.3, k1: 1.2, b: 0.75 },
+    Tuning { field: |words| &words.arguments, weight: 0.3, k1: 0.5, b: 0.3 },
+];
 
 /// How one field is scored.
 struct Tuning {
+    field: fn(&Words) -> &Field,
     /// How much the field counts beside the others.
     weight: f32,
     /// BM25's `k1`: the higher it is, the more a repeated word adds.
@@ -37,43 +36,22 @@ struct Tuning {
     b: f32,
 }
 
-/// A word without its ending, as the number that the BM25 library hashes it to.
-type Stem = u32;
-
-/// A BM25 index of one text for each tool. Tools are known by their position in [`all_tools`].
-struct Field {
-    weight: f32,
-    embedder: Embedder,
-    scorer: Scorer<usize>,
-}
-
-impl Field {
-    fn new(tuning: Tuning, texts: impl Iterator<Item = String>) -> Self {
-        let texts: Vec<_> = texts.map(|text| split_words(&text)).collect();
-        let corpus: Vec<_> = texts.iter().map(String::as_str).collect();
-        let embedder = EmbedderBuilder::with_fit_to_corpus(Language::English, &corpus)
-            .k1(tuning.k1)
-            .b(tuning.b)
-            .build();
-        let mut scorer = Scorer::new();
-        for (position, text) in corpus.into_iter().enumerate() {
-            scorer.upsert(&position, embedder.embed(text));
-        }
-        Self { weight: tuning.weight, embedder, scorer }
-    }
-
-    fn stems(&self, text: &str) -> Vec<Stem> {
-        self.embedder.embed(&split_words(text)).indices().copied().collect()
+impl Tuning {
+    /// BM25's measure of how much a text is about a stem.
+    fn saturation(&self, posting: &Posting, mean_length: f32) -> f32 {
+        let count = f32::from(posting.count);
+        let relative_length = f32::from(posting.length) / mean_length;
+        count * (self.k1 + 1.0) / (count + self.k1 * (1.0 - self.b + self.b * relative_length))
     }
 }
 
-/// The stems of the two short texts that say what a tool is.
-struct TitleStems {
-    name: Vec<Stem>,
-    headline: Vec<Stem>,
+/// BM25's inverse document frequency: how rare a stem is that `matching` of `all` texts have.
+fn rarity(matching: usize, all: usize) -> f32 {
+    let others = (all - matching) as f32;
+    (1.0 + (others + 0.5) / (matching as f32 + 0.5)).ln()
 }
 
-impl TitleStems {
+impl Names {
     /// A factor that favours a title that says little beyond the query, and one that has the
     /// query's words in the same order.
     fn boost(&self, query: &[Stem], query_and_synonyms: &[Stem]) -> f32 {
@@ -102,30 +80,19 @@ struct Hit<'a> {
     tool: &'a Arc<Tool>,
 }
 
-/// A search index: BM25 with stemming, over each tool's title, description and arguments.
+/// A search of some listings: BM25 with stemming, over each tool's title, description and arguments.
+///
+/// It costs nothing to make, since each listing has its own index. How rare a word is depends on these
+/// listings alone, so a ranking says nothing about tools that are hidden from its reader.
 pub struct SearchIndex {
     listings: Vec<Arc<Listing>>,
-    /// Each tool's integration, name and headline.
-    titles: Field,
-    /// What each tool's description says after its headline.
-    details: Field,
-    arguments: Field,
-    title_stems: Vec<TitleStems>,
+    tool_count: usize,
 }
 
 impl SearchIndex {
     pub fn new(listings: Vec<Arc<Listing>>) -> Self {
-        let tools = || all_tools(&listings);
-        let titles = Field::new(TITLE, tools().map(|(listing, tool)| title_text(listing, tool)));
-        let details = Field::new(DETAILS, tools().map(|(_, tool)| details_text(tool)));
-        let arguments = Field::new(ARGUMENTS, tools().map(|(_, tool)| arguments_text(tool)));
-        let title_stems = tools()
-            .map(|(_, tool)| TitleStems {
-                name: titles.stems(&tool.name),
-                headline: titles.stems(headline(tool)),
-            })
-            .collect();
-        Self { listings, titles, details, arguments, title_stems }
+        let tool_count = listings.iter().map(|listing| listing.words().names.len()).sum();
+        Self { listings, tool_count }
     }
 
     /// The tools that match, best first: an exact name, then by score, then names that merely
@@ -150,9 +117,9 @@ impl SearchIndex {
     fn rank(&self, query: &str, scores: Vec<f32>) -> Vec<(&Listing, &Arc<Tool>)> {
         let fragment = query.trim().trim_matches('*').to_lowercase();
         let mut hits = Vec::new();
-        for ((listing, tool), score) in all_tools(&self.listings).zip(scores) {
-            let full_name = listing.full_name(tool).to_lowercase();
-            let is_exact = full_name == fragment || tool.name.eq_ignore_ascii_case(&fragment);
+        let tools = all_tools(&self.listings).zip(self.names());
+        for (((listing, tool), Names { full_name, .. }), score) in tools.zip(scores) {
+            let is_exact = *full_name == fragment || tool.name.eq_ignore_ascii_case(&fragment);
             let score = if is_exact { f32::MAX } else { score };
             if score > 0.0 || full_name.contains(&fragment) {
                 hits.push(Hit { score, listing, tool });
@@ -165,18 +132,18 @@ impl SearchIndex {
     /// For each tool, the sum of its scores for the query's words, boosted by its title.
     fn query_scores(&self, query: &str) -> Vec<f32> {
         let query_words = split_words(query).to_lowercase();
-        let query_stems = self.titles.stems(clip(query, MAX_QUERY_CHARS));
+        let query_stems = stems(clip(query, MAX_QUERY_CHARS));
         let mut with_synonyms = query_stems.clone();
         let mut totals = self.zero_scores();
         for word in query_words.split(' ').take(MAX_QUERY_WORDS) {
             for synonym in synonyms::of(word) {
-                with_synonyms.extend(self.titles.stems(synonym));
+                with_synonyms.extend(stems(synonym));
             }
             for (total, score) in totals.iter_mut().zip(self.word_scores(word)) {
                 *total += score;
             }
         }
-        for (total, title) in totals.iter_mut().zip(&self.title_stems) {
+        for (total, title) in totals.iter_mut().zip(self.names()) {
             if *total > 0.0 {
                 *total *= title.boost(&query_stems, &with_synonyms);
             }
@@ -202,66 +169,43 @@ impl SearchIndex {
         let word_count = phrase.split(' ').count() as f32;
         let weight = weight / word_count.sqrt();
         let mut scores = self.zero_scores();
-        for field in [&self.titles, &self.details, &self.arguments] {
-            for document in field.scorer.matches(&field.embedder.embed(phrase)) {
-                scores[document.id] += weight * field.weight * document.score;
+        for stem in stems(phrase) {
+            for tuning in &FIELDS {
+                self.add_scores(&mut scores, stem, tuning, weight);
             }
         }
         scores
     }
 
+    /// Adds to each tool's score that of one stem in one of its fields.
+    fn add_scores(&self, scores: &mut [f32], stem: Stem, tuning: &Tuning, weight: f32) {
+        let fields = || self.listings.iter().map(|listing| (tuning.field)(listing.words()));
+        let matching = fields().map(|field| field.postings_of(stem).len()).sum();
+        let total_length: usize = fields().map(|field| field.total_length).sum();
+        let mean_length = total_length as f32 / self.tool_count as f32;
+        let weight = weight * tuning.weight * rarity(matching, self.tool_count);
+
+        let mut first_tool = 0;
+        for words in self.listings.iter().map(|listing| listing.words()) {
+            for posting in (tuning.field)(words).postings_of(stem) {
+                let score = weight * tuning.saturation(posting, mean_length);
+                scores[first_tool + posting.tool as usize] += score;
+            }
+            first_tool += words.names.len();
+        }
+    }
+
+    fn names(&self) -> impl Iterator<Item = &Names> {
+        self.listings.iter().flat_map(|listing| &listing.words().names)
+    }
+
     fn zero_scores(&self) -> Vec<f32> {
-        vec![0.0; self.title_stems.len()]
+        vec![0.0; self.tool_count]
     }
 }
 
 fn all_tools(listings: &[Arc<Listing>]) -> impl Iterator<Item = (&Listing, &Arc<Tool>)> {
     listings.iter().flat_map(|listing| listing.tools().map(move |tool| (&**listing, tool)))
-}
-
-/// Splits `snake_case` and `camelCase` into words, which is what title case does.
-fn split_words(text: &str) -> String {
-    text.to_title_case()
-}
-
-/// The description's first sentence.
-fn headline(tool: &Tool) -> &str {
-    let first_sentence = tool.description.split(['.', '(', '\n']).next().unwrap_or_default();
-    clip(first_sentence, MAX_HEADLINE_CHARS)
-}
-
-fn title_text(listing: &Listing, tool: &Tool) -> String {
-    format!("{} {} {}", listing.integration, tool.name, headline(tool))
-}
-
-fn details_text(tool: &Tool) -> String {
-    let after_headline = &tool.description[headline(tool).len()..];
-    clip(after_headline, MAX_DETAILS_CHARS).to_owned()
-}
-
-fn arguments_text(tool: &Tool) -> String {
-    let text = argument_words(tool.schema.json(), MAX_ARGUMENT_DEPTH).join(" ");
-    clip(&text, MAX_ARGUMENTS_CHARS).to_owned()
-}
-
-/// The names of a schema's arguments, and the choices that they offer. Choices count because an
-/// issue is closed by an `update` tool, which only its `state: closed` tells.
-fn argument_words(schema: &Value, depth: usize) -> Vec<&str> {
-    let mut words: Vec<_> = elements(&schema["enum"]).iter().filter_map(Value::as_str).collect();
-    if depth > 0
-        && let Some(properties) = schema["properties"].as_object()
-    {
-        for (name, property) in properties {
-            words.push(name.as_str());
-            words.extend(argument_words(property, depth - 1));
-        }
-    }
-    for keyword in ["oneOf", "anyOf", "allOf"] {
-        for subschema in elements(&schema[keyword]) {
-            words.extend(argument_words(subschema, depth));
-        }
-    }
-    words
 }
 
 #[cfg(test)]
@@ -299,5 +243,28 @@ mod tests {
             assert_eq!(hits.len(), total, "{query}");
         }
         assert!(SearchIndex::new(vec![]).search("x").is_empty());
+    }
+
+    #[test]
+    fn a_score_is_that_of_the_bm25_library_over_all_the_listings_together() {
+        let listing = |integration, details: &[&str]| {
+            let definitions = details.iter().enumerate().map(|(number, text)| Definition {
+                name: format!("tool{number}"),
+                description: format!("Does it. {text}"),
+                ..Definition::default()
+            });
+            Arc::new(Listing::new(integration, "1", definitions.collect()))
+        };
+        let texts = ["red red fox", "blue whale", "red kite over green hills", "grey seal"];
+        let index = SearchIndex::new(vec![listing("a", &texts[..1]), listing("b", &texts[1..])]);
+        let library = bm25::SearchEngineBuilder::<u32>::with_corpus(bm25::Language::English, texts);
+
+        let scores = index.phrase_scores("red", 1.0);
+        let expected = library.build().search("red", None);
+        assert_eq!(expected.len(), scores.iter().filter(|score| **score > 0.0).count());
+        for found in expected {
+            let score = scores[found.document.id as usize] / FIELDS[1].weight;
+            assert!((score - found.score).abs() < 1e-5, "{score} and {}", found.score);
+        }
     }
 }
