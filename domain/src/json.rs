@@ -1,11 +1,13 @@
 //! JSON as other programs write it. A number keeps its text, so that no digit is lost.
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Number, Value};
 
 const REPLACEMENT_ESCAPE: &str = r"\ufffd";
 /// The length of `\uXXXX`.
 const ESCAPE_BYTES: usize = 6;
+/// serde_json parses nothing that is nested deeper.
+const MAX_DEPTH: usize = 127;
 
 /// The elements of an array. Any other value has none.
 pub(crate) fn elements(value: &Value) -> &[Value] {
@@ -27,6 +29,44 @@ pub fn parse_leniently<T: DeserializeOwned>(text: &str) -> Option<T> {
     match serde_json::from_str(text) {
         Ok(value) => Some(value),
         Err(_) => serde_json::from_str(&replace_lone_surrogates(text)).ok(),
+    }
+}
+
+/// JSON without the space between its tokens, and with no character escaped that need not be. That is
+/// what parsing and writing it would give, without the tree in between. It is `None` if it is not JSON.
+pub fn compact(text: &str) -> Option<String> {
+    serde_json::from_str::<IgnoredAny>(text).ok()?;
+    let mut compact = String::with_capacity(text.len());
+    let mut depth = 0;
+    let mut rest = text;
+    while let Some(first) = rest.chars().next() {
+        let length = if first == '"' { string_length(rest)? } else { first.len_utf8() };
+        let (token, after) = rest.split_at(length);
+        rest = after;
+        match first {
+            '[' | '{' if depth == MAX_DEPTH => return None,
+            '[' | '{' => depth += 1,
+            ']' | '}' => depth -= 1,
+            _ => {}
+        }
+        if token.contains('\\') {
+            compact.push_str(&Value::String(parse_leniently(token)?).to_string());
+        } else if !first.is_ascii_whitespace() {
+            compact.push_str(token);
+        }
+    }
+    Some(compact)
+}
+
+/// The bytes of the string that `json` begins with, its quotes included.
+fn string_length(json: &str) -> Option<usize> {
+    let mut position = 1;
+    loop {
+        match json.as_bytes().get(position)? {
+            b'"' => return Some(position + 1),
+            b'\\' => position += 2,
+            _ => position += 1,
+        }
     }
 }
 
@@ -148,6 +188,25 @@ mod tests {
         #[test]
         fn text_without_a_surrogate_is_left_alone(text in r#"[\\u0-9a-cé"]{0,16}"#) {
             prop_assert_eq!(replace_lone_surrogates(&text), text);
+        }
+    }
+
+    #[test]
+    fn compact_json_is_what_parsing_and_writing_gives() {
+        let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+        for text in [
+            " { \"a b\" : [ 1.50 , true , null ] ,\r\n\t\"é\" : { } } ",
+            r#"["\u00e9\/", "\"", "\\", "a\nb", "\udb40\udc41", "\ud83d"]"#,
+            "[1 2]",
+            "[tr ue]",
+            "{\"a\":1} x",
+            "[\"a",
+            "\u{FEFF}[]",
+            &nested(127),
+            &nested(128),
+        ] {
+            let written = parse_leniently::<Value>(text).map(|value| value.to_string());
+            assert_eq!(compact(text), written, "{text}");
         }
     }
 }

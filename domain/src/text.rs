@@ -37,7 +37,19 @@ pub fn clean_description(text: &str) -> String {
 
 /// Drops the tag block and the bidirectional overrides. Joiners stay, since real text needs them.
 pub fn clean_data(text: &str) -> String {
-    text.chars().filter(|c| !is_tag(*c) && !is_bidirectional_override(*c)).collect()
+    if is_clean_data(text) {
+        return text.to_owned();
+    }
+    text.chars().filter(|c| !is_hidden_in_data(*c)).collect()
+}
+
+/// Whether [`clean_data`] would leave `text` as it is.
+pub(crate) fn is_clean_data(text: &str) -> bool {
+    text.is_ascii() || !text.contains(is_hidden_in_data)
+}
+
+fn is_hidden_in_data(c: char) -> bool {
+    is_tag(c) || is_bidirectional_override(c)
 }
 
 /// Whether `c` is in Unicode's tag block, which holds an invisible copy of ASCII.

@@ -38,9 +38,13 @@ pub struct BatchReply {
 
 struct Entry {
     execution: ExecutionResult,
-    whole: Box<RawValue>,
-    /// How many characters it may have, if that is fewer than it has.
-    cut_to: Option<usize>,
+    fit: Fit,
+}
+
+enum Fit {
+    Whole(Box<RawValue>),
+    /// It may have only this many characters.
+    Cut(usize),
 }
 
 #[derive(Serialize)]
@@ -67,20 +71,20 @@ impl BatchReply {
 
         let mut entries = Vec::new();
         for (position, (execution, whole)) in executions.into_iter().zip(wholes).enumerate() {
-            let cut_to = Some(shares[position]).filter(|share| *share < needs[position]);
-            entries.push(Entry { execution, whole, cut_to });
+            let share = shares[position];
+            let fit = if share < needs[position] { Fit::Cut(share) } else { Fit::Whole(whole) };
+            entries.push(Entry { execution, fit });
         }
         Self { entries }
     }
 
     /// The results that do not fit, by their positions in the batch.
-    pub fn too_large(&self) -> Vec<(usize, KeptResult)> {
+    pub fn too_large(&self) -> Vec<(usize, KeptResult<&RawValue>)> {
         let mut results = Vec::new();
-        for (position, Entry { execution, cut_to, .. }) in self.entries.iter().enumerate() {
-            if let (Some(_), Ok(output)) = (cut_to, &execution.outcome) {
+        for (position, Entry { execution, fit }) in self.entries.iter().enumerate() {
+            if let (Fit::Cut(_), Ok(output)) = (fit, &execution.outcome) {
                 let integration = execution.integration.clone();
-                results
-                    .push((position, KeptResult { integration, json: output.json().to_owned() }));
+                results.push((position, KeptResult { integration, json: output.json() }));
             }
         }
         results
@@ -89,13 +93,13 @@ impl BatchReply {
     /// `kept` has the ids under which those were kept. If anything was cut, a notice follows the JSON,
     /// so that no program can take the text for the whole.
     pub fn finish(self, kept: &HashMap<usize, ResultId>) -> Reply {
-        let is_cut = self.entries.iter().any(|entry| entry.cut_to.is_some());
+        let is_cut = self.entries.iter().any(|entry| matches!(entry.fit, Fit::Cut(_)));
         let mut results = Vec::new();
         let mut outcomes = Vec::new();
-        for (position, Entry { execution, whole, cut_to }) in self.entries.into_iter().enumerate() {
-            results.push(match cut_to {
-                Some(share) => raw(&execution.cut(share, kept.get(&position))),
-                None => whole,
+        for (position, Entry { execution, fit }) in self.entries.into_iter().enumerate() {
+            results.push(match fit {
+                Fit::Cut(share) => raw(&execution.cut(share, kept.get(&position))),
+                Fit::Whole(whole) => whole,
             });
             outcomes.push(execution.outcome);
         }
@@ -146,8 +150,8 @@ impl ExecutionResult {
 
 /// What stands for a result that does not fit.
 fn outline(output: &ToolOutput, share: usize, id: Option<&ResultId>) -> Value {
-    let value = output.value();
-    let text = value.as_str().unwrap_or(output.json().get());
+    let string: Option<String> = output.json().get().starts_with('"').then(|| output.parse());
+    let text = string.as_deref().unwrap_or(output.json().get());
     let size = text.chars().count();
     let mut entry = json!({"truncated": true, "size": size});
     if let Some(id) = id {
@@ -162,14 +166,14 @@ fn outline(output: &ToolOutput, share: usize, id: Option<&ResultId>) -> Value {
     if !output.images().is_empty() {
         entry["images"] = output.images().len().into();
     }
-    let shape = shape_of(&value, MAX_SHAPE_CHARACTERS.min(share / 4));
+    let shape = shape_of(output.json(), MAX_SHAPE_CHARACTERS.min(share / 4));
     entry["shape"] = start_within(&shape, share / 3).into();
-    if value.is_string() {
+    if string.is_some() {
         // The size holds the place of a number that is not yet known, and cannot be longer.
         entry["nextOffset"] = size.into();
     }
     let shown = fill(&mut entry, "beginning", text, share);
-    if value.is_string() {
+    if string.is_some() {
         entry["nextOffset"] = shown.into();
     }
     entry
@@ -221,7 +225,7 @@ mod tests {
         ) {
             let executions = lengths.iter().enumerate().map(|(at, length)| execution(at, *length));
             let batch = BatchReply::new(executions.collect());
-            let kept = batch.too_large().into_iter().map(|(position, _)| (position, id(1))).collect();
+            let kept: HashMap<_, _> = batch.too_large().into_iter().map(|(position, _)| (position, id(1))).collect();
             let reply = batch.finish(&kept);
 
             let text = reply.text().unwrap();

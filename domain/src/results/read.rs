@@ -50,10 +50,10 @@ pub fn read_result_tool() -> &'static ToolSpec {
 
 /// A result as it is kept: after its allowlist and its cleaning.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct KeptResult {
+pub struct KeptResult<Json = Box<RawValue>> {
     /// The integration that it came from. It is `None` for a page of another kept result.
     pub integration: Option<String>,
-    pub json: Box<RawValue>,
+    pub json: Json,
 }
 
 impl KeptResult {

@@ -15,7 +15,10 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 );
 
 pub(crate) fn text_block(text: &str) -> Value {
-    json!({"type": "text", "text": clean_data(text)})
+    // `json!` would copy the text once more.
+    let mut block = json!({"type": "text"});
+    block["text"] = clean_data(text).into();
+    block
 }
 
 /// An upstream's block, cleaned. A client refuses a whole result for one block that MCP does not

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{
     Value,
     value::{RawValue, to_raw_value},
@@ -13,7 +13,7 @@ use crate::{
     catalog::Target,
     json,
     secret::redact,
-    text::{clean_data, clean_json},
+    text::{clean_data, clean_json, is_clean_data},
 };
 
 const MAX_IMAGE_SUBTYPE_BYTES: usize = 40;
@@ -153,17 +153,24 @@ impl ToolOutput {
             });
         }
         let UpstreamReply { structured, texts, mut images, mut headers, .. } = reply;
-        let mut value = structured.unwrap_or_else(|| value_of_texts(&texts));
+        let json = match (allowed, structured) {
+            (None, None) => json_of_texts(texts),
+            (None, Some(value)) => value.to_string(),
+            (Some(allowed), structured) => {
+                images.clear();
+                headers.clear();
+                let value = structured.or_else(|| json_of_texts(texts).parse().ok());
+                let kept = value.and_then(|value| allowlist::keep(value, allowed));
+                kept.ok_or(ToolFailure::ResultWithheld)?.to_string()
+            }
+        };
         images.retain(Image::is_well_formed);
-        if let Some(allowed) = allowed {
-            value = allowlist::keep(value, allowed).ok_or(ToolFailure::ResultWithheld)?;
-            images.clear();
-            headers.clear();
-        }
         for text in headers.values_mut() {
             *text = clean_data(text);
         }
-        Ok(Self { images, headers, ..Self::of_view(&clean_json(value, clean_data)) })
+        // No character that cleaning drops is escaped in this JSON, so it can be cleaned as a whole.
+        let json = if is_clean_data(&json) { json } else { clean_data(&json) };
+        Ok(Self { json: RawValue::from_string(json).unwrap_or_default(), images, headers })
     }
 
     /// With only the fields that the caller has asked for.
@@ -177,7 +184,11 @@ impl ToolOutput {
     }
 
     pub fn value(&self) -> Value {
-        self.json.get().parse().unwrap_or_default()
+        self.parse()
+    }
+
+    pub(crate) fn parse<T: DeserializeOwned + Default>(&self) -> T {
+        serde_json::from_str(self.json.get()).unwrap_or_default()
     }
 
     pub fn images(&self) -> &[Image] {
@@ -208,12 +219,18 @@ impl PartialEq for ToolOutput {
 impl Eq for ToolOutput {}
 
 /// The JSON that the texts spell, or else the texts as one string.
-fn value_of_texts(texts: &[String]) -> Value {
-    if texts.is_empty() {
-        return Value::Null;
-    }
-    let text = texts.join("\n");
-    parse_exactly(&text).unwrap_or_else(|| text.into())
+fn json_of_texts(mut texts: Vec<String>) -> String {
+    let text = match texts.len() {
+        0 => return Value::Null.to_string(),
+        1 => texts.remove(0),
+        _ => texts.join("\n"),
+    };
+    let spelled = if text.trim_start().starts_with(['{', '[']) {
+        json::compact(&text)
+    } else {
+        parse_exactly(&text).map(|value| value.to_string())
+    };
+    spelled.unwrap_or_else(|| Value::String(text).to_string())
 }
 
 /// A text such as `1.10` or a 30-digit id would not survive a client that reads it as a number.
