@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use postern_domain::calls::CallError;
+use postern_domain::{calls::CallError, capacity::Overload};
 
 /// Something that Postern depends on has failed. It says nothing about the caller, so it must never
 /// be reported as a bad credential. Its text is for the log, and includes that of its cause.
@@ -25,6 +25,17 @@ impl Fault {
     /// A fault that has no cause, or whose cause could hold a secret.
     pub fn message(what: impl Into<String>) -> Self {
         Self { what: what.into(), cause: None }
+    }
+
+    /// Which capacity was reached, if that is all that is wrong.
+    pub fn overload(&self) -> Option<Overload> {
+        self.cause.as_ref()?.downcast_ref().copied()
+    }
+}
+
+impl From<Overload> for Fault {
+    fn from(overload: Overload) -> Self {
+        Self::new("overloaded", overload)
     }
 }
 
@@ -49,6 +60,9 @@ impl PartialEq for Fault {
 /// A caller is told only that the call was not made, so the cause goes to the log here.
 impl From<Fault> for CallError {
     fn from(fault: Fault) -> Self {
+        if let Some(overload) = fault.overload() {
+            return overload.into();
+        }
         tracing::error!(%fault, "a call failed inside Postern");
         Self::Unavailable
     }

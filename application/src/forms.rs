@@ -69,6 +69,7 @@ impl Forms {
                     .map_or(Sent::InDoubt, Sent::Repeat));
             }
             Err(CallError::Unavailable) => return Err(Fault::message("a form was not claimed")),
+            Err(CallError::Overloaded(overload)) => return Err(overload.into()),
             Err(_) => return Ok(Sent::InDoubt),
         };
         let outcome = self.claims.hold(&claim, action).await;

@@ -10,6 +10,7 @@ pub mod approvals;
 pub mod audit;
 pub mod authenticate;
 pub mod calls;
+pub mod capacity;
 pub mod catalog;
 pub mod connections;
 pub mod drafts;

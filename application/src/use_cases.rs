@@ -13,6 +13,7 @@ use crate::{
     audit::Audit,
     authenticate::Authenticate,
     calls::{BuiltInSources, Directory, Gateway, Pins},
+    capacity::Capacity,
     catalog::LiveCatalog,
     common::Common,
     connections::{Connect, Registry, UpstreamCredentials},
@@ -59,6 +60,7 @@ pub struct UseCases {
     pub own_account: Arc<OwnAccount>,
     pub forms: Arc<Forms>,
     pub accounts: Arc<Accounts>,
+    pub capacity: Arc<Capacity>,
     pub remote_catalog: Arc<RemoteCatalog>,
     pub drafts: Arc<Drafts>,
     pub services: Arc<Services>,
@@ -155,6 +157,7 @@ impl UseCases {
         let rule_review = Arc::new(RuleReview::new(ports, &common, directory.clone()));
 
         Self {
+            capacity: ports.capacity.clone(),
             api_tokens: Arc::new(ApiTokens::new(ports, &common)),
             scim: Arc::new(Scim::new(ports, &common)),
             services: Arc::new(Services::new(ports, &common, accounts.clone())),

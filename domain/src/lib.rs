@@ -10,6 +10,7 @@ pub mod audit;
 pub mod audit_export;
 pub mod audit_floods;
 pub mod calls;
+pub mod capacity;
 pub mod catalog;
 pub mod connections;
 pub mod elicitation;

@@ -8,6 +8,8 @@ const MIB: usize = 1024 * 1024;
 
 /// The size of the largest request body that Postern reads.
 pub const REQUEST_BODY_BYTES: usize = 4 * MIB;
+/// The same, where the sender has shown no credential.
+pub const ANONYMOUS_BODY_BYTES: usize = 64 * 1024;
 /// The size of the largest reply that Postern reads from an upstream.
 pub const UPSTREAM_REPLY_BYTES: usize = 16 * MIB;
 

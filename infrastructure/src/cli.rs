@@ -24,6 +24,7 @@ Environment:
   OIDC_SCOPES             More scopes to ask that provider for, such as groups
   SIGNIN_ALLOWED_DOMAINS  Email domains that need no admin's approval
   POSTERN_STEPS_AT_ONCE   Steps of runs that this process does at once [default: 4]
+  POSTERN_BUFFER_MB       Room for large requests and replies in flight [default: 256]
   POSTERN_CHROMIUM        The program behind the built-in browser [default: chromium on PATH]
   POSTERN_SEARCH_MODEL    For search by meaning, such as sentence-transformers/all-MiniLM-L6-v2
   TEMPORAL_ADDRESS        host:port, to let Temporal drive runs; also TEMPORAL_NAMESPACE, TEMPORAL_TASK_QUEUE

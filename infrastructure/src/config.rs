@@ -10,6 +10,7 @@ use postern_database::Location;
 use postern_domain::{
     access::{Origins, Provider, PublicUrl, SignInPolicy, check_single_tenant, is_protected},
     address::Proxies,
+    capacity::{DEFAULT_BUFFER_MEGABYTES, MIN_BUFFER_MEGABYTES},
     network::ForwardProxies,
     secret::Secret,
 };
@@ -37,6 +38,8 @@ pub struct Config {
     pub sign_in: SignInPolicy,
     pub public_url: Option<PublicUrl>,
     pub steps_at_once: usize,
+    /// The budget for large requests and replies in flight.
+    pub buffer_megabytes: usize,
     pub listen: String,
     /// A folder or a name on the Hugging Face hub. Without it, search goes by words alone.
     pub search_model: Option<String>,
@@ -59,6 +62,7 @@ impl Config {
             sign_in: sign_in_policy(),
             public_url: public_url()?,
             steps_at_once: steps_at_once()?,
+            buffer_megabytes: buffer_megabytes()?,
             data_dir: data_dir()?,
             listen: listen(),
             search_model: var("POSTERN_SEARCH_MODEL"),
@@ -80,6 +84,7 @@ impl Config {
             sign_in: SignInPolicy::default(),
             public_url: None,
             steps_at_once: DEFAULT_STEPS_AT_ONCE,
+            buffer_megabytes: DEFAULT_BUFFER_MEGABYTES,
             listen: listen(),
             search_model: var("POSTERN_SEARCH_MODEL"),
             forward_proxies: ForwardProxies::read(&var)?,
@@ -242,6 +247,14 @@ fn steps_at_once() -> Result<usize> {
     let steps =
         text.parse::<u16>().context("POSTERN_STEPS_AT_ONCE must be a whole number, such as 4")?;
     Ok(usize::from(steps))
+}
+
+fn buffer_megabytes() -> Result<usize> {
+    let Some(text) = var("POSTERN_BUFFER_MB") else { return Ok(DEFAULT_BUFFER_MEGABYTES) };
+    match text.parse::<u16>().map(usize::from) {
+        Ok(megabytes) if megabytes >= MIN_BUFFER_MEGABYTES => Ok(megabytes),
+        _ => bail!("POSTERN_BUFFER_MB must be a whole number from {MIN_BUFFER_MEGABYTES} to 65535"),
+    }
 }
 
 fn data_dir() -> Result<PathBuf> {

@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use futures::future::BoxFuture;
 use postern_application::ports::{Background, Clock, Entropy, Environment};
 use postern_domain::Timestamp;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
@@ -52,6 +53,21 @@ impl Background for TrackedTasks {
     fn spawn(&self, work: BoxFuture<'static, ()>) {
         self.tasks.spawn_on(work.in_current_span(), &self.runtime);
     }
+}
+
+/// Raises the soft limit on open files as far as is allowed and of use, and returns it.
+///
+/// It is not raised further, because child processes inherit it, and some go through every number
+/// below it at their start.
+pub fn raise_open_files_limit() -> usize {
+    const ENOUGH: u64 = 65_536;
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(ENOUGH).min(ENOUGH);
+    let current = limit.current.unwrap_or(ENOUGH);
+    let is_raised = current < wanted
+        && setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit }).is_ok();
+    let files = if is_raised { wanted } else { current };
+    files.try_into().unwrap_or(ENOUGH as usize)
 }
 
 /// Makes the allocator return large blocks to the operating system when they are freed.

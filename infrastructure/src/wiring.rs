@@ -5,13 +5,14 @@ use std::{net::SocketAddr, sync::Arc};
 use anyhow::{Context, Result};
 use postern_application::{
     Ports, UseCases,
+    capacity::Capacity,
     ports::{Embedder, Entropy, IdentityProvider, RateLimiter, SourceFactory},
     sources::{BrowserFactory, UpstreamFactory},
 };
 use postern_browser::{Chromium, GatewayAddress};
 use postern_catalog_file::Toml;
 use postern_database::{Database, Location};
-use postern_domain::{access::PublicUrl, network::Network};
+use postern_domain::{access::PublicUrl, capacity::Bounds, network::Network};
 use postern_embedding::{Hub, SentenceModel};
 use postern_http::Metrics;
 use postern_identity::{Argon2Passwords, Oidc, PublishedKeys};
@@ -28,7 +29,7 @@ use crate::{
     data_folder,
     engine::Engine,
     network,
-    system::{System, TrackedTasks},
+    system::{self, System, TrackedTasks},
     telemetry::TraceContext,
 };
 
@@ -54,7 +55,11 @@ pub async fn open(
         Arc::new(Bubblewrap::new(config.data_dir.clone(), network.clone(), client_builder)?);
     let runner = Arc::new(Runner::new(sandboxes.clone(), network.clone()));
     let traces = Arc::new(TraceContext);
-    let http = Arc::new(Http::new(traces, entropy.clone(), network.clone(), sandboxes.clone())?);
+    let bounds = Bounds::new(system::raise_open_files_limit(), config.buffer_megabytes);
+    let capacity = Arc::new(Capacity::new(bounds));
+    let http =
+        Http::new(traces, entropy.clone(), network.clone(), sandboxes.clone(), capacity.clone());
+    let http = Arc::new(http?);
     let engine = Engine::new(config)?;
     let limiter = limiter(config)?;
     let vault = vault(config, &entropy)?;
@@ -96,6 +101,7 @@ pub async fn open(
         providers: identity_providers(config, &network)?,
         issuer_keys: Arc::new(PublishedKeys::new(&network)?),
         catalog_format: Arc::new(Toml::new()?),
+        capacity,
         metrics: metrics.clone(),
         environment: Arc::new(System),
         entropy,

@@ -4,6 +4,7 @@ use std::{net::Ipv4Addr, sync::Arc};
 
 use postern_application::{
     Error, Ports, UseCases,
+    capacity::Capacity,
     oauth::TokenReply,
     ports::{AuditLog, ClientChannel, Entropy, Vault},
     sources::{BrowserFactory, UpstreamFactory},
@@ -16,6 +17,7 @@ use postern_domain::{
     },
     audit::{AuditEntry, AuditFilter},
     calls::{Call, CallError},
+    capacity::{Bounds, DEFAULT_BUFFER_MEGABYTES},
     forms::Shown,
     oauth::{OAuthError, Ticked},
     runs::{RunApi, run_tool},
@@ -95,6 +97,7 @@ impl World {
                 Arc::new(BrowserFactory(outside.clone())),
             ],
             catalog_format: Arc::new(Toml::new().unwrap()),
+            capacity: Arc::new(Capacity::new(Bounds::new(4096, DEFAULT_BUFFER_MEGABYTES))),
             metrics: Arc::new(FakeSystem),
             environment: Arc::new(FakeSystem),
             entropy: entropy.clone(),

@@ -9,6 +9,7 @@ use super::{
     PinStore, QuotaStore, RateLimiter, RunEngine, RunStore, ScimStore, ServiceStore, SourceFactory,
     StashStore, StepRunner, TokenSigner, UpkeepStore, Vault, Web, WebhookStore,
 };
+use crate::capacity::Capacity;
 
 /// The binary fills these with adapters, and tests with fakes.
 #[derive(Clone)]
@@ -46,6 +47,7 @@ pub struct Ports {
     /// Each integration is served by the first of these that takes it.
     pub sources: Vec<Arc<dyn SourceFactory>>,
     pub catalog_format: Arc<dyn CatalogFormat>,
+    pub capacity: Arc<Capacity>,
     pub metrics: Arc<dyn CallMetrics>,
     pub environment: Arc<dyn Environment>,
     pub entropy: Arc<dyn Entropy>,

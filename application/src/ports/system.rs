@@ -7,6 +7,7 @@ use futures::{channel::oneshot, future::BoxFuture};
 use postern_domain::{
     Timestamp,
     calls::UpstreamOutcome,
+    capacity::Overload,
     catalog::Name,
     limits::{RateLimit, Tally, Throttled},
     secret::Secret,
@@ -80,10 +81,11 @@ impl dyn RateLimiter {
     }
 }
 
-/// Counts the calls to each integration.
+/// Counts the calls to each integration, and those for which there was no room.
 pub trait CallMetrics: Send + Sync {
     /// `took` is `None` for a call that failed before it was handed to its source.
     fn count(&self, integration: &Name, outcome: UpstreamOutcome, took: Option<Duration>);
+    fn count_overload(&self, overload: Overload);
 }
 
 /// Distributed tracing, in the terms of W3C Trace Context. With no collector it does nothing.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::{
     approvals::ApprovalLink,
+    capacity::Overload,
     catalog::{Name, UnsetVariable},
     connections::TokenRefusal,
     limits::Throttled,
@@ -42,6 +43,7 @@ pub enum CallError {
     /// The user is over the limit on launches and cancellations.
     RunRateLimited(Throttled),
     TooManyInFlight,
+    Overloaded(Overload),
     InvalidArguments(InvalidArguments),
     /// The idempotency key was used for another call.
     KeyMismatch,
@@ -169,6 +171,7 @@ impl CallError {
             | Self::RateLimited(_)
             | Self::RunRateLimited(_)
             | Self::TooManyInFlight
+            | Self::Overloaded(_)
             | Self::InvalidArguments(_)
             | Self::KeyMismatch
             | Self::NotConnected { .. }
@@ -192,6 +195,7 @@ impl CallError {
             Self::RateLimited(throttled) | Self::RunRateLimited(throttled) => {
                 Some(throttled.retry_after_seconds)
             }
+            Self::Overloaded(_) => Some(Overload::RETRY_AFTER_SECONDS),
             Self::QuotaExceeded(exhausted) => Some(exhausted.retry_after_seconds),
             Self::Upstream {
                 error:
@@ -225,6 +229,12 @@ impl UpstreamError {
 impl From<InvalidArguments> for CallError {
     fn from(invalid: InvalidArguments) -> Self {
         Self::InvalidArguments(invalid)
+    }
+}
+
+impl From<Overload> for CallError {
+    fn from(overload: Overload) -> Self {
+        Self::Overloaded(overload)
     }
 }
 

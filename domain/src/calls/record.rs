@@ -155,7 +155,7 @@ impl Call {
                 | CallError::RunRateLimited(_),
             ) => Recording::Counted,
             _ if self.is_recorded_first(notes) => Recording::AtOnce,
-            Some(CallError::TooManyInFlight) => Recording::Counted,
+            Some(CallError::TooManyInFlight | CallError::Overloaded(_)) => Recording::Counted,
             _ if settings.records_reads || !notes.observed.is_empty() => Recording::Batched,
             _ => Recording::Never,
         }

@@ -40,6 +40,7 @@ impl CallError {
             Self::RateLimited(_) => ErrorStatus::new(429, "RATE_LIMITED"),
             Self::RunRateLimited(_) => ErrorStatus::new(429, "MCP_WRITE_RATE_LIMITED"),
             Self::TooManyInFlight => ErrorStatus::new(429, "TOO_MANY_IN_FLIGHT"),
+            Self::Overloaded(_) => ErrorStatus::new(503, "OVERLOADED"),
             Self::Cancelled => AuditEntry::CANCELLED,
             Self::Unavailable => ErrorStatus::new(500, "UNAVAILABLE"),
             Self::Upstream { error, .. } if error.outcome() == CallOutcome::Unknown => {
@@ -157,6 +158,9 @@ impl fmt::Display for CallError {
             Self::RateLimited(throttled) | Self::RunRateLimited(throttled) => throttled.fmt(f),
             Self::TooManyInFlight => {
                 f.write_str("Too many of your calls are under way. Let some end, then try again.")
+            }
+            Self::Overloaded(overload) => {
+                write!(f, "The call was not made. {}", overload.message())
             }
             Self::InvalidArguments(invalid) => invalid.fmt(f),
             Self::KeyMismatch => f.write_str(

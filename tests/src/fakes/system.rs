@@ -12,7 +12,7 @@ use postern_application::{
     Result,
     ports::{
         Background, CallMetrics, Clock, Entropy, Environment, Job, Passwords, RunEngine,
-        StepRunner, Web,
+        StepRunner, Traces, Web,
     },
 };
 use postern_domain::{
@@ -20,6 +20,7 @@ use postern_domain::{
     address::Allowance,
     calls::UpstreamError,
     calls::UpstreamOutcome,
+    capacity::Overload,
     catalog::Name,
     id::RunId,
     runs::Report,
@@ -57,6 +58,15 @@ pub struct FakeSystem;
 
 impl CallMetrics for FakeSystem {
     fn count(&self, _: &Name, _: UpstreamOutcome, _: Option<Duration>) {}
+    fn count_overload(&self, _: Overload) {}
+}
+
+impl Traces for FakeSystem {
+    fn join(&self, _: &tracing::Span, _: &str) {}
+
+    fn current(&self) -> Option<String> {
+        None
+    }
 }
 
 impl Entropy for FakeSystem {
