@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use async_lock::Semaphore;
 use postern_domain::{
     access::{Caller, Person},
     id::UserId,
@@ -17,8 +18,12 @@ use crate::{
     settings::LiveSettings,
 };
 
+/// A large result takes several times its size while it is sealed and stored, and a connection.
+const RESULTS_AT_ONCE: usize = 2;
+
 pub(crate) struct Stash {
     store: Arc<dyn StashStore>,
+    result_turns: Semaphore,
     settings: Arc<LiveSettings>,
     vault: Arc<dyn Vault>,
     clock: Arc<dyn Clock>,
@@ -28,6 +33,7 @@ impl Stash {
     pub fn new(ports: &Ports, common: &Common) -> Self {
         Self {
             store: ports.stash.clone(),
+            result_turns: Semaphore::new(RESULTS_AT_ONCE),
             settings: common.settings.clone(),
             vault: ports.vault.clone(),
             clock: ports.clock.clone(),
@@ -44,6 +50,10 @@ impl Stash {
     ) -> Result<bool> {
         let holder = holder.into();
         let key = holder.own_key(key);
+        let _turn = match shelf {
+            Shelf::Results => Some(self.result_turns.acquire().await),
+            Shelf::Messages => None,
+        };
         let sealed = self.vault.seal_json(&key, value)?;
         let expires_at = self.clock.now() + KEPT_FOR;
         let item = StashItem { user: holder.user, shelf, key, expires_at, sealed };

@@ -185,6 +185,9 @@ impl Gateway {
 
         let mut record = CallRecord::open(call, &self.audit, &settings);
         let answer = self.guard(call, configuration, &mut record, client).await;
+        if let Err(CallError::Overloaded(overload)) = answer {
+            self.metrics.count_overload(overload);
+        }
         record.close(&answer).await;
         answer?.filter(call)
     }
@@ -220,6 +223,7 @@ impl Gateway {
         let send = Box::pin(async {
             let _place = self.limits.enter(call, settings)?;
             let destination = served.destination(&call.operation)?;
+            let _room = self.limits.take_room(destination.target)?;
             let _turn = self.limits.wait_for_turn(destination.target).await?;
             let permit =
                 self.permits.obtain(call, &arguments, &ruling, settings, &mut record.notes).await?;

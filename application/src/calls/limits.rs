@@ -10,6 +10,7 @@ use async_lock::{Semaphore, SemaphoreGuardArc};
 use futures::future::{Either, select};
 use postern_domain::{
     calls::{Call, CallError, CallsInFlight, UpstreamError},
+    capacity::Overload,
     catalog::{Name, Target},
     id::UserId,
     settings::Settings,
@@ -17,6 +18,7 @@ use postern_domain::{
 
 use crate::{
     Ports,
+    capacity::{Capacity, Lease},
     ports::{Clock, RateLimiter},
     snapshot::locked,
 };
@@ -24,6 +26,7 @@ use crate::{
 pub(super) struct CallLimits {
     limiter: Arc<dyn RateLimiter>,
     clock: Arc<dyn Clock>,
+    capacity: Arc<Capacity>,
     in_flight: Mutex<CallsInFlight>,
     /// They outlast a revision of the catalog, as the calls that hold them do.
     turns: Mutex<HashMap<Name, Turns>>,
@@ -39,6 +42,7 @@ struct Turns {
 pub(super) struct Place<'a> {
     in_flight: &'a Mutex<CallsInFlight>,
     user: UserId,
+    integration: &'a str,
 }
 
 impl CallLimits {
@@ -46,6 +50,7 @@ impl CallLimits {
         Self {
             limiter: ports.limiter.clone(),
             clock: ports.clock.clone(),
+            capacity: ports.capacity.clone(),
             in_flight: Mutex::default(),
             turns: Mutex::default(),
         }
@@ -57,13 +62,29 @@ impl CallLimits {
     }
 
     /// Gives `None` for a call that takes no place.
-    pub fn enter(&self, call: &Call, settings: &Settings) -> Result<Option<Place<'_>>, CallError> {
+    pub fn enter<'a>(
+        &'a self,
+        call: &'a Call,
+        settings: &Settings,
+    ) -> Result<Option<Place<'a>>, CallError> {
         if !call.takes_place_in_flight(settings) {
             return Ok(None);
         }
         let user = call.actor.user().id;
-        locked(&self.in_flight).enter(user, settings)?;
-        Ok(Some(Place { in_flight: &self.in_flight, user }))
+        let integration = call.operation.integration().unwrap_or_default();
+        locked(&self.in_flight).enter(user, integration, settings)?;
+        Ok(Some(Place { in_flight: &self.in_flight, user, integration }))
+    }
+
+    /// Takes a place among all users' calls to the integration. Postern's own tools need none.
+    pub fn take_room(&self, target: Option<&Arc<Target>>) -> Result<Option<Lease>, Overload> {
+        let Some(target) = target else { return Ok(None) };
+        // A process's replies cannot be held back, so they can outrun clients that read slowly.
+        if self.capacity.reply_bytes.is_overdrawn() {
+            return Err(Overload::Bytes);
+        }
+        let lease = self.capacity.calls.try_take(target.name.as_str(), 1);
+        lease.map(Some).ok_or(Overload::Calls)
     }
 
     /// Waits until the integration has room for one more call, for as long as its timeout. Gives
@@ -96,6 +117,6 @@ impl CallLimits {
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {
-        locked(self.in_flight).leave(self.user);
+        locked(self.in_flight).leave(self.user, self.integration);
     }
 }

@@ -23,6 +23,7 @@ use serde_json::{Value, json};
 use crate::{
     IntoVerdict, Ports, Result,
     calls::{Directory, Gateway},
+    capacity::Capacity,
     connections::Connect,
     ports::{ClientChannel, Entropy},
     stash::Stash,
@@ -34,6 +35,7 @@ pub struct Workbench {
     connect: Arc<Connect>,
     discovery: Discovery,
     stash: Arc<Stash>,
+    capacity: Arc<Capacity>,
     entropy: Arc<dyn Entropy>,
 }
 
@@ -47,7 +49,15 @@ impl Workbench {
         meanings: Option<Arc<Meanings>>,
     ) -> Self {
         let discovery = Discovery::new(directory.clone(), meanings);
-        Self { gateway, directory, connect, discovery, stash, entropy: ports.entropy.clone() }
+        Self {
+            gateway,
+            directory,
+            connect,
+            discovery,
+            stash,
+            capacity: ports.capacity.clone(),
+            entropy: ports.entropy.clone(),
+        }
     }
 
     pub async fn call(
@@ -101,6 +111,7 @@ impl Workbench {
             BatchReply::new(Batch::run(&self.gateway, &self.directory, caller, request).await);
         let mut kept = HashMap::new();
         for (position, result) in batch.too_large() {
+            let _held = self.capacity.hold_reply(result.json.get().len());
             let id = self.entropy.id();
             match self.stash.put(caller, Shelf::Results, &KeptResult::key(id), &result).await {
                 Ok(true) => {

@@ -45,30 +45,44 @@ impl Call {
     }
 }
 
+/// The share of a user's cap that each integration has for them, whatever the others hold.
+const RESERVED_SHARE: u32 = 8;
+
 /// How many calls each user has under way in this process.
 #[derive(Debug, Default)]
 pub struct CallsInFlight {
-    /// A user with no call under way has no entry.
-    counts: HashMap<UserId, u32>,
+    /// By user and then by integration. There is no entry for a count of 0.
+    counts: HashMap<UserId, HashMap<String, u32>>,
 }
 
 impl CallsInFlight {
-    /// Takes a place for one call, which [`Self::leave`] must give back.
-    pub fn enter(&mut self, user: UserId, settings: &Settings) -> Result<(), CallError> {
-        let count = self.counts.get(&user).copied().unwrap_or(0);
-        if count >= settings.max_calls_in_flight {
+    /// Takes a place for one call, which [`Self::leave`] must give back. Calls that are stuck at one
+    /// integration may fill the cap, and must not lock their user out of the others.
+    pub fn enter(
+        &mut self,
+        user: UserId,
+        integration: &str,
+        settings: &Settings,
+    ) -> Result<(), CallError> {
+        let cap = settings.max_calls_in_flight;
+        let own = self.counts.get(&user);
+        let everywhere: u32 = own.map_or(0, |counts| counts.values().sum());
+        let here = own.and_then(|counts| counts.get(integration)).copied().unwrap_or(0);
+        if everywhere >= cap && here >= cap / RESERVED_SHARE {
             return Err(CallError::TooManyInFlight);
         }
-        self.counts.insert(user, count + 1);
+        self.counts.entry(user).or_default().insert(integration.into(), here + 1);
         Ok(())
     }
 
-    pub fn leave(&mut self, user: UserId) {
-        match self.counts.get_mut(&user) {
+    pub fn leave(&mut self, user: UserId, integration: &str) {
+        let Some(own) = self.counts.get_mut(&user) else { return };
+        match own.get_mut(integration) {
             Some(count) if *count > 1 => *count -= 1,
-            _ => {
-                self.counts.remove(&user);
-            }
+            _ => drop(own.remove(integration)),
+        }
+        if own.is_empty() {
+            self.counts.remove(&user);
         }
     }
 }
@@ -114,6 +128,18 @@ mod tests {
         assert!(!call(run_tool("get_run")).takes_place_in_flight(&shut));
     }
 
+    #[test]
+    fn a_user_at_the_cap_keeps_an_eighth_of_it_at_each_other_integration() {
+        for (cap, expected) in [(64, [64, 8, 8]), (8, [8, 1, 1]), (7, [7, 0, 0]), (0, [0, 0, 0])] {
+            let settings = Settings { max_calls_in_flight: cap, ..writes(true) };
+            let mut in_flight = CallsInFlight::default();
+            let admitted = ["stuck", "a", "b"].map(|integration| {
+                (0..100).filter(|_| in_flight.enter(id(1), integration, &settings).is_ok()).count()
+            });
+            assert_eq!(admitted, expected);
+        }
+    }
+
     proptest! {
         #![proptest_config(seeded())]
 
@@ -127,11 +153,11 @@ mod tests {
             let mut under_way = [0; 2];
             for (user, enters) in steps {
                 if enters {
-                    let admitted = in_flight.enter(id(user as u128), &settings).is_ok();
+                    let admitted = in_flight.enter(id(user as u128), "a", &settings).is_ok();
                     prop_assert_eq!(admitted, under_way[user] < cap);
                     under_way[user] += u32::from(admitted);
                 } else if under_way[user] > 0 {
-                    in_flight.leave(id(user as u128));
+                    in_flight.leave(id(user as u128), "a");
                     under_way[user] -= 1;
                 }
             }
