@@ -2,7 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use postern_domain::{network::Network, web::WebReply};
+use postern_application::capacity::{Budget, Lease};
+use postern_domain::{capacity::SMALL_REPLY_BYTES, network::Network, web::WebReply};
 use reqwest::{
     Certificate, Client, ClientBuilder, Proxy, Response,
     header::{ACCEPT_ENCODING, HeaderMap, HeaderValue},
@@ -17,13 +18,16 @@ const IDENTITY: HeaderValue = HeaderValue::from_static("identity");
 
 /// The start of a client that follows no redirect, unless it is given a policy.
 pub fn builder(network: &Arc<Network>) -> ClientBuilder {
-    let routes = Arc::clone(network);
-    let proxy = Proxy::custom(move |url| routes.proxy_for(url).cloned());
+    let mut builder = Client::builder().no_proxy();
+    // To ask for a route, reqwest parses each request's URL again.
+    if network.has_proxy() {
+        let routes = Arc::clone(network);
+        builder = builder.proxy(Proxy::custom(move |url| routes.proxy_for(url).cloned()));
+    }
     let certificates = network.trust().certificates.iter();
     let authorities = certificates.filter_map(|der| Certificate::from_der(der).ok());
-    Client::builder()
+    builder
         .default_headers(HeaderMap::from_iter([(ACCEPT_ENCODING, IDENTITY)]))
-        .proxy(proxy)
         .tls_certs_merge(authorities)
         .redirect(Policy::none())
         .connect_timeout(CONNECT_WITHIN)
@@ -48,11 +52,50 @@ fn may_follow(attempt: &Attempt<'_>) -> bool {
     followed.len() < MAX_REDIRECTS && first.origin() == attempt.url().origin()
 }
 
+/// Room in the budget for one reply. A reply that has to wait for it is held back by TCP.
+pub(crate) struct Room {
+    budget: Budget,
+    host: String,
+    /// What the reply says of its size, or else the most that it may have.
+    expected_bytes: usize,
+    read_bytes: usize,
+    lease: Option<Lease>,
+}
+
+impl Room {
+    pub fn for_reply(response: &Response, max_bytes: usize, budget: &Budget) -> Self {
+        let announced = response.content_length().and_then(|length| length.try_into().ok());
+        Self {
+            budget: budget.clone(),
+            host: response.url().authority().into(),
+            expected_bytes: announced.unwrap_or(max_bytes).min(max_bytes),
+            read_bytes: 0,
+            lease: None,
+        }
+    }
+
+    /// Waits, if these bytes make the reply a large one.
+    pub async fn admit(&mut self, bytes: usize) {
+        self.read_bytes += bytes;
+        if self.read_bytes > SMALL_REPLY_BYTES && self.lease.is_none() {
+            self.lease = Some(self.budget.take(&self.host, self.expected_bytes).await);
+        }
+    }
+
+    /// A stream may go on for hours after one large event.
+    pub fn release(&mut self) {
+        self.read_bytes = 0;
+        self.lease = None;
+    }
+}
+
 /// Reads a whole response. Returns `None` if its body is over `max_bytes`.
 pub(crate) async fn read_reply(
     mut response: Response,
     max_bytes: usize,
+    budget: Option<&Budget>,
 ) -> reqwest::Result<Option<WebReply>> {
+    let mut room = budget.map(|budget| Room::for_reply(&response, max_bytes, budget));
     let mut headers = Vec::with_capacity(response.headers().len());
     for (name, value) in response.headers() {
         let value = String::from_utf8_lossy(value.as_bytes()).into_owned();
@@ -63,7 +106,10 @@ pub(crate) async fn read_reply(
         if reply.body.len() + chunk.len() > max_bytes {
             return Ok(None);
         }
-        reply.body.extend(chunk);
+        if let Some(room) = &mut room {
+            room.admit(chunk.len()).await;
+        }
+        reply.body.extend_from_slice(&chunk);
     }
     Ok(Some(reply))
 }

@@ -61,7 +61,7 @@ async fn fetch_guarded(
     let guarded_client = guarded_builder.build().map_err(not_reached)?;
     let request = guarded_client.get(url).header("accept", "application/json");
     let response = request.send().await.map_err(not_reached)?;
-    let reply = read_reply(response, DOCUMENT_BYTES).await.map_err(not_reached)?;
+    let reply = read_reply(response, DOCUMENT_BYTES, None).await.map_err(not_reached)?;
     reply.ok_or_else(|| "it is over the limit of 64 KiB".into())
 }
 

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use postern_application::ports::UpstreamCredential;
+use postern_application::{capacity::Lease, ports::UpstreamCredential};
 use postern_domain::{
     calls::UpstreamError,
     catalog::Target,
@@ -21,10 +21,13 @@ const CLOSE_WHEN_IDLE_FOR: Duration = Duration::from_secs(300);
 /// A session is closed at most this share of its idle time late.
 const SWEEPS_IN_IDLE_TIME: u32 = 10;
 
+type Sessions = HashMap<UserId, UserSession>;
+
 struct UserSession {
     credential: Option<UpstreamCredential>,
     upstream: Arc<Upstream>,
     last_used: Instant,
+    _room: Lease,
 }
 
 impl UserSession {
@@ -38,7 +41,7 @@ pub(crate) struct PersonalSessions {
     target: Arc<Target>,
     http: Arc<Http>,
     last_listing: Arc<LastListing>,
-    by_user: Mutex<HashMap<UserId, UserSession>>,
+    by_user: Mutex<Sessions>,
 }
 
 impl PersonalSessions {
@@ -65,15 +68,22 @@ impl PersonalSessions {
             return Err(UpstreamError::Unauthorized);
         }
         let mut by_user = locked(&self.by_user);
-        let upstream = match by_user.remove(&user) {
-            Some(session) if session.credential == credential => session.upstream,
-            _ => {
-                self.make_room(&mut by_user)?;
-                self.connect(user, credential.as_ref())
-            }
+        if let Some(session) = by_user.get_mut(&user)
+            && session.credential == credential
+        {
+            session.last_used = Instant::now();
+            return Ok(session.upstream.clone());
+        }
+        by_user.remove(&user);
+        self.keep_to_max_users(&mut by_user)?;
+        let _room = self.make_room(&mut by_user);
+        let upstream = self.connect(user, credential.as_ref());
+        let session = UserSession {
+            credential,
+            upstream: upstream.clone(),
+            last_used: Instant::now(),
+            _room,
         };
-        let session =
-            UserSession { credential, upstream: upstream.clone(), last_used: Instant::now() };
         by_user.insert(user, session);
         Ok(upstream)
     }
@@ -107,20 +117,29 @@ impl PersonalSessions {
     }
 
     /// At the cap on processes, ends the one that has been idle longest.
-    fn make_room(&self, by_user: &mut HashMap<UserId, UserSession>) -> Result<(), UpstreamError> {
+    fn keep_to_max_users(&self, by_user: &mut Sessions) -> Result<(), UpstreamError> {
         let Some(cap) = self.target.per_user().map(|per_user| per_user.at_once) else {
             return Ok(());
         };
-        if by_user.len() < cap {
+        if by_user.len() < cap || close_longest_idle(by_user) {
             return Ok(());
         }
-        let idle = by_user.iter().filter(|(_, session)| !session.is_in_use());
-        let Some((&user, _)) = idle.min_by_key(|(_, session)| session.last_used) else {
-            let why = format!("it is busy for {cap} other users, which is its `max_users`");
-            return Err(UpstreamError::Unavailable(why));
-        };
-        by_user.remove(&user);
-        Ok(())
+        let why = format!("it is busy for {cap} other users, which is its `max_users`");
+        Err(UpstreamError::Unavailable(why))
+    }
+
+    /// Keeps to this integration's share of all sessions. Those in use are bounded as calls are.
+    fn make_room(&self, by_user: &mut Sessions) -> Lease {
+        let sessions = &self.http.capacity.sessions;
+        let integration = self.target.name.as_str();
+        loop {
+            if let Some(room) = sessions.try_take(integration, 1) {
+                return room;
+            }
+            if !close_longest_idle(by_user) {
+                return sessions.take_anyway(integration, 1);
+            }
+        }
     }
 
     fn connect(&self, user: UserId, credential: Option<&UpstreamCredential>) -> Arc<Upstream> {
@@ -137,6 +156,13 @@ impl PersonalSessions {
         locked(&self.by_user)
             .retain(|_, session| session.is_in_use() || session.last_used.elapsed() < idle_time);
     }
+}
+
+/// Tells whether any was idle.
+fn close_longest_idle(by_user: &mut Sessions) -> bool {
+    let idle = by_user.iter().filter(|(_, session)| !session.is_in_use());
+    let longest = idle.min_by_key(|(_, session)| session.last_used).map(|(user, _)| *user);
+    longest.is_some_and(|user| by_user.remove(&user).is_some())
 }
 
 /// The reference is weak, so that this task does not keep a removed integration connected.

@@ -5,6 +5,7 @@ use std::{cell::Cell, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use postern_application::{
     Fault,
+    capacity::Capacity,
     ports::{Entropy, Sandboxes, Traces, Web},
 };
 use postern_domain::{
@@ -25,10 +26,16 @@ use crate::{
 };
 
 const PROBE_WITHIN: Duration = Duration::from_secs(5);
+/// A request that is sent just as the server closes an idle connection has an unknown outcome, so
+/// Postern closes it first. Node and uvicorn wait 5 s, and load balancers, which end TLS, a minute.
+const KEEP_IDLE_PLAIN: Duration = Duration::from_secs(4);
+const KEEP_IDLE_TLS: Duration = Duration::from_secs(50);
+/// A burst of calls would otherwise leave as many files open.
+const MAX_IDLE_PER_HOST: usize = 64;
 
 tokio::task_local! {
-    /// Whether the request that this task is sending has been redirected. All requests share one
-    /// client, whose redirect policy runs in the task that sends.
+    /// Whether the request that this task is sending has been redirected. Requests share
+    /// clients, whose redirect policy runs in the task that sends.
     static REDIRECTED: Cell<bool>;
     /// Whether that request may be redirected. If this is not set, it may.
     static FOLLOWS_REDIRECTS: bool;
@@ -36,7 +43,9 @@ tokio::task_local! {
 
 /// The HTTP client that every request to an upstream goes through, and what else they all need.
 pub struct Http {
-    client: Client,
+    plain_client: Client,
+    tls_client: Client,
+    pub(crate) capacity: Arc<Capacity>,
     pub(crate) traces: Arc<dyn Traces>,
     pub(crate) entropy: Arc<dyn Entropy>,
     /// Background tasks run here, whichever thread first sees a new catalog.
@@ -51,12 +60,30 @@ impl Http {
         entropy: Arc<dyn Entropy>,
         network: Arc<Network>,
         sandboxes: Arc<dyn Sandboxes>,
+        capacity: Arc<Capacity>,
     ) -> postern_application::Result<Self> {
-        let client = client::builder(&network)
-            .redirect(client::follow_within_origin(take_redirect))
-            .build()
-            .map_err(|error| Fault::new("setting up HTTP", error))?;
-        Ok(Self { client, traces, entropy, network, sandboxes, runtime: Handle::current() })
+        let client = |keep_idle: Duration| {
+            client::builder(&network)
+                .redirect(client::follow_within_origin(take_redirect))
+                .pool_idle_timeout(keep_idle)
+                .pool_max_idle_per_host(MAX_IDLE_PER_HOST)
+                .build()
+                .map_err(|error| Fault::new("setting up HTTP", error))
+        };
+        Ok(Self {
+            plain_client: client(KEEP_IDLE_PLAIN)?,
+            tls_client: client(KEEP_IDLE_TLS)?,
+            capacity,
+            traces,
+            entropy,
+            network,
+            sandboxes,
+            runtime: Handle::current(),
+        })
+    }
+
+    fn client_for(&self, url: &Url) -> &Client {
+        if url.scheme() == "http" { &self.plain_client } else { &self.tls_client }
     }
 
     /// Sends a request, and fails if the body of its reply is over `max_bytes`.
@@ -71,15 +98,18 @@ impl Http {
         let exchange = async {
             let response =
                 FOLLOWS_REDIRECTS.scope(follows_redirects, self.execute(request)).await?;
-            let reply = read_reply(response, max_bytes).await.map_err(|_| Failure::Closed)?;
-            reply.ok_or(Failure::TooLarge)
+            // A description may be larger than the whole budget, and has a bound of its own.
+            let budget = (max_bytes <= UPSTREAM_REPLY_BYTES).then_some(&self.capacity.reply_bytes);
+            let reply = read_reply(response, max_bytes, budget).await;
+            reply.map_err(|_| Failure::Closed)?.ok_or(Failure::TooLarge)
         };
         timeout(within, exchange).await.unwrap_or(Err(Failure::Silent(within)))
     }
 
     /// Sends a request, and returns once the headers of its reply have come.
     pub(crate) async fn execute(&self, request: Request) -> Result<Response, Failure> {
-        let sending = async { self.client.execute(request).await.map_err(send_failure) };
+        let client = self.client_for(request.url());
+        let sending = async { client.execute(request).await.map_err(send_failure) };
         REDIRECTED.scope(Cell::new(false), sending).await
     }
 
@@ -97,7 +127,7 @@ impl Http {
 
     fn prepare(&self, request: WebRequest) -> RequestBuilder {
         let method = request.method.parse().unwrap_or_default();
-        let mut outgoing = self.client.request(method, request.url);
+        let mut outgoing = self.client_for(&request.url).request(method, request.url);
         for (name, value) in &request.headers {
             outgoing = outgoing.header(name, value.expose());
         }

@@ -41,6 +41,10 @@ impl Network {
         self.proxies.proxy_for(url)
     }
 
+    pub fn has_proxy(&self) -> bool {
+        self.proxies.has_any()
+    }
+
     pub fn trust(&self) -> &Trust {
         &self.trust
     }

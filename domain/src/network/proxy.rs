@@ -78,6 +78,10 @@ pub struct ForwardProxies {
 }
 
 impl ForwardProxies {
+    pub(super) fn has_any(&self) -> bool {
+        self.https.is_some() || self.http.is_some() || self.all.is_some()
+    }
+
     /// `lookup` reads a variable, and gives `None` if it is unset or empty.
     pub fn read(lookup: &dyn Fn(&str) -> Option<String>) -> Result<Self, UnusableProxy> {
         let mut bypassed = Vec::new();

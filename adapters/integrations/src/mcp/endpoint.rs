@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use postern_application::capacity::Budget;
 use postern_domain::{catalog::Target, network::basic_credentials, upstream::Failure};
 use reqwest::{
     Method, Request, Response,
@@ -90,9 +91,13 @@ impl Endpoint {
         }
         let status = response.status().as_u16();
         let mut reply =
-            read_reply(response, MAX_REFUSAL_BYTES).await.ok().flatten().unwrap_or_default();
+            read_reply(response, MAX_REFUSAL_BYTES, None).await.ok().flatten().unwrap_or_default();
         reply.status = status;
         Err(Failure::of_refused_post(&reply, id))
+    }
+
+    pub fn reply_bytes(&self) -> &Budget {
+        &self.http.capacity.reply_bytes
     }
 
     /// Does work that nobody waits for.

@@ -7,6 +7,8 @@ use postern_domain::upstream::Failure;
 use reqwest::Response;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
 
+use crate::client::Room;
+
 /// The name of the event with which the transport of 2024-11-05 says where messages go.
 pub(super) const ENDPOINT_EVENT: &str = "endpoint";
 
@@ -15,6 +17,8 @@ pub(super) struct Events {
     response: Option<Response>,
     decoder: SseDecoder,
     unread: Bytes,
+    /// A stream that several calls share has none, since it must not be held back.
+    room: Option<Room>,
     /// How long the server wants us to wait before we resume the stream.
     pub retry: Option<Duration>,
 }
@@ -23,7 +27,11 @@ impl Events {
     pub fn new(response: Response, max_event_bytes: usize) -> Self {
         let limit = NonZeroUsize::new(max_event_bytes).unwrap_or(NonZeroUsize::MIN);
         let decoder = SseDecoder::with_limit(limit);
-        Self { response: Some(response), decoder, unread: Bytes::new(), retry: None }
+        Self { response: Some(response), decoder, unread: Bytes::new(), room: None, retry: None }
+    }
+
+    pub fn within(self, room: Room) -> Self {
+        Self { room: Some(room), ..self }
     }
 
     /// The next event, or `None` at the stream's orderly end. After an event that is too large the
@@ -31,7 +39,12 @@ impl Events {
     pub async fn next(&mut self) -> Result<Option<MessageEvent>, Failure> {
         loop {
             match self.decoder.next(&mut self.unread) {
-                Some(Ok(SseEvent::Message(event))) => return Ok(Some(event)),
+                Some(Ok(SseEvent::Message(event))) => {
+                    if let Some(room) = &mut self.room {
+                        room.release();
+                    }
+                    return Ok(Some(event));
+                }
                 Some(Ok(SseEvent::Retry(millis))) => {
                     self.retry = Some(Duration::from_millis(millis.into()));
                 }
@@ -45,6 +58,9 @@ impl Events {
     async fn read_more(&mut self) -> Result<(), Failure> {
         let Some(response) = &mut self.response else { return Ok(()) };
         if let Some(chunk) = response.chunk().await.map_err(|_| Failure::Closed)? {
+            if let Some(room) = &mut self.room {
+                room.admit(chunk.len()).await;
+            }
             self.unread = chunk;
         } else {
             self.response = None;

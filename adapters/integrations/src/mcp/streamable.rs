@@ -19,7 +19,10 @@ use super::{
     events::{ENDPOINT_EVENT, Events},
     signals::Signals,
 };
-use crate::{client::read_reply, sync::locked};
+use crate::{
+    client::{Room, read_reply},
+    sync::locked,
+};
 
 const SESSION_ID: &str = "mcp-session-id";
 /// The time for an exchange that no call depends on.
@@ -57,13 +60,14 @@ impl Streamable {
     pub async fn request(&self, id: u64, message: Message) -> Outcome {
         let Message { json, headers } = message;
         let response = self.post(&headers, json, Some(id)).await?;
+        let budget = self.endpoint.reply_bytes();
         if is_event_stream(&response) {
-            return self
-                .answer_in_stream(Events::new(response, UPSTREAM_REPLY_BYTES), id, &headers)
-                .await;
+            let room = Room::for_reply(&response, UPSTREAM_REPLY_BYTES, budget);
+            let events = Events::new(response, UPSTREAM_REPLY_BYTES).within(room);
+            return self.answer_in_stream(events, id, &headers).await;
         }
-        let reply =
-            read_reply(response, UPSTREAM_REPLY_BYTES).await.map_err(|_| Failure::Closed)?;
+        let reply = read_reply(response, UPSTREAM_REPLY_BYTES, Some(budget)).await;
+        let reply = reply.map_err(|_| Failure::Closed)?;
         let body = reply.ok_or(Failure::TooLarge)?.body;
         let outcome = self.receive(&String::from_utf8_lossy(&body), Some(id), &headers).await;
         outcome.unwrap_or(Err(Failure::Unreadable))

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use postern_domain::{catalog::Target, openapi::Api, secret::Digest, tools::Listing};
 use tokio::{
-    sync::watch,
+    sync::{Mutex, watch},
     time::{sleep, timeout},
 };
 use url::Url;
@@ -117,7 +117,7 @@ impl Loader {
         }
         let unusable = reading.unusable.clone();
         let target = self.target.clone();
-        let loaded = off_thread(move || import(&target, &reading)).await?;
+        let loaded = in_turn(move || import(&target, &reading)).await?;
         self.in_use = neighbours.iter().map(|neighbour| neighbour.location.clone()).collect();
         self.in_use.retain(|location| !unusable.contains(location));
         self.is_partial = !unusable.is_empty();
@@ -171,7 +171,7 @@ async fn read_all(
     neighbours: &mut Vec<Neighbour>,
 ) -> Result<Reading, String> {
     let entry = source.entry.clone();
-    let mut reading = off_thread(move || Reading::begin(entry, &bytes)).await?;
+    let mut reading = in_turn(move || Reading::begin(entry, &bytes)).await?;
     loop {
         let wanted = reading.wanted()?;
         if wanted.is_empty() {
@@ -181,9 +181,18 @@ async fn read_all(
             let read = source.read(&location).await;
             let digest = read.as_ref().ok().map(Digest::of);
             neighbours.push(Neighbour { location: location.clone(), digest });
-            reading = off_thread(move || reading.add(location, read).map(|()| reading)).await?;
+            reading = in_turn(move || reading.add(location, read).map(|()| reading)).await?;
         }
     }
+}
+
+/// Parsing a large description takes a core and much memory, so the process does one at a time.
+async fn in_turn<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, String> + Send + 'static,
+) -> Result<T, String> {
+    static TURN: Mutex<()> = Mutex::const_new(());
+    let _turn = TURN.lock().await;
+    off_thread(work).await
 }
 
 fn import(target: &Target, reading: &Reading) -> Result<Loaded, String> {
