@@ -1,6 +1,6 @@
 //! Argon2id, at the library's default cost, which is the one that OWASP recommends.
 
-use std::sync::Arc;
+use std::{sync::Arc, thread};
 
 use argon2::{
     Argon2,
@@ -11,36 +11,57 @@ use postern_application::{
     Cause, Fault, Result,
     ports::{Entropy, Passwords},
 };
-use postern_domain::secret::Secret;
-use tokio::sync::Semaphore;
+use postern_domain::{capacity::Overload, secret::Secret};
+use tokio::sync::{Semaphore, oneshot};
 
 /// Each hash takes 19 MiB, so a burst of sign-ins queues.
 const MAX_CONCURRENT_HASHES: usize = 2;
+/// A longer queue would keep its last person waiting for more than a few seconds.
+const MAX_QUEUED_HASHES: usize = 256;
 
-/// Hashes and checks passwords on blocking threads, a few at a time.
+/// Hashes and checks passwords on threads of low priority, a few at a time.
 pub struct Argon2Passwords {
     entropy: Arc<dyn Entropy>,
     permits: Arc<Semaphore>,
+    queue: Semaphore,
 }
 
 impl Argon2Passwords {
     /// Makes a hasher that takes its salts from `entropy`.
     pub fn new(entropy: Arc<dyn Entropy>) -> Self {
-        Self { entropy, permits: Arc::new(Semaphore::new(MAX_CONCURRENT_HASHES)) }
+        Self {
+            entropy,
+            permits: Arc::new(Semaphore::new(MAX_CONCURRENT_HASHES)),
+            queue: Semaphore::new(MAX_QUEUED_HASHES),
+        }
     }
 
-    /// Waits for a permit, and then does `work` on a blocking thread.
+    /// Waits for a permit, and then does `work` on a thread of its own.
     async fn run_blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
+        let _place = self.queue.try_acquire().map_err(|_| Overload::Passwords)?;
         let permit = self.permits.clone().acquire_owned().await.map_err(fault)?;
-        let task = tokio::task::spawn_blocking(move || {
+        let (sender, outcome) = oneshot::channel();
+        let spawned = thread::Builder::new().spawn(move || {
             // The thread holds the permit, since the work runs on even if its caller has left.
             let _permit = permit;
-            work()
+            yield_to_calls();
+            let _ = sender.send(work());
         });
-        task.await.map_err(fault)
+        spawned.map_err(fault)?;
+        outcome.await.map_err(fault)
+    }
+}
+
+/// Lowers the priority of this thread, for good. Only Linux has one for each thread.
+fn yield_to_calls() {
+    #[cfg(target_os = "linux")]
+    {
+        const NICENESS: i32 = 10;
+        // If it is not allowed, the hash is made all the same.
+        let _ = rustix::process::nice(NICENESS);
     }
 }
 
