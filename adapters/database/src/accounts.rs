@@ -19,8 +19,8 @@ use postern_domain::{
     secret::Digest,
 };
 use sea_orm::{
-    ActiveModelTrait, ActiveValue::NotSet, ColumnTrait, ConnectionTrait, DatabaseTransaction,
-    EntityTrait, IntoActiveModel, PaginatorTrait, QueryFilter, QueryOrder, Related, Select,
+    ActiveModelTrait, ActiveValue::NotSet, ColumnTrait, ConnectionTrait, EntityTrait,
+    IntoActiveModel, PaginatorTrait, QueryFilter, QueryOrder, Related, Select,
 };
 
 use crate::{
@@ -33,6 +33,7 @@ use crate::{
     fault::OrFault,
     holdings::{end_holdings, store_change},
     passwords,
+    pool::Transaction,
     rows::{insert, upsert},
 };
 
@@ -336,11 +337,7 @@ async fn find_user_by_identity(
     Ok(linked.map(|(_, user)| user))
 }
 
-async fn has_identity_at(
-    transaction: &DatabaseTransaction,
-    user: UserId,
-    issuer: &str,
-) -> Result<bool> {
+async fn has_identity_at(transaction: &Transaction, user: UserId, issuer: &str) -> Result<bool> {
     let select = identities::Entity::find()
         .filter(identities::Column::UserId.eq(user.0))
         .filter(identities::Column::Issuer.eq(issuer));
@@ -385,7 +382,7 @@ pub(crate) fn user_to_row(user: &User, password_hash: Option<String>) -> Result<
 }
 
 /// Writes all of a stored user but their password.
-pub(crate) async fn update_user(transaction: &DatabaseTransaction, user: &User) -> Result<()> {
+pub(crate) async fn update_user(transaction: &Transaction, user: &User) -> Result<()> {
     let mut changes = user_to_row(user, None)?.into_active_model().reset_all();
     changes.password_hash = NotSet;
     let update = users::Entity::update_many().set(changes).filter(users::Column::Id.eq(user.id.0));

@@ -10,8 +10,7 @@ use postern_domain::{
 };
 use sea_orm::{
     ActiveValue::{NotSet, Set},
-    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, ExprTrait, QueryFilter,
-    QuerySelect,
+    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QuerySelect,
     sea_query::Expr,
 };
 
@@ -21,6 +20,7 @@ use crate::{
     database::lock,
     entities::approvals::{self, Column},
     fault::OrFault,
+    pool::Transaction,
     rows::insert,
 };
 
@@ -84,10 +84,7 @@ impl ApprovalStore for Database {
 }
 
 /// Takes the leaver's yes out of other people's requests.
-pub(crate) async fn offboard(
-    transaction: &DatabaseTransaction,
-    offboarding: &Offboarding,
-) -> Result<()> {
+pub(crate) async fn offboard(transaction: &Transaction, offboarding: &Offboarding) -> Result<()> {
     let is_live = Column::ExpiresAt.gt(offboarding.departure.at.timestamp_millis());
     for seen in find(transaction, is_live.and(Column::Sealed.is_not_null())).await? {
         // The first read only finds out whose locks to take.
@@ -112,7 +109,7 @@ async fn find(db: &impl ConnectionTrait, condition: Expr) -> Result<Vec<Approval
     states.iter().map(|state| from_json(state)).collect()
 }
 
-async fn update(transaction: &DatabaseTransaction, request: &ApprovalRequest) -> Result<()> {
+async fn update(transaction: &Transaction, request: &ApprovalRequest) -> Result<()> {
     let changes = approvals::ActiveModel {
         waiting: Set(request.state == ApprovalState::Waiting),
         state: Set(to_json(request)?),

@@ -9,8 +9,8 @@ use postern_domain::{
     runs::Paging,
 };
 use sea_orm::{
-    ColumnTrait, Condition, DatabaseTransaction, EntityTrait, ExprTrait, FromQueryResult,
-    PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
+    ColumnTrait, Condition, EntityTrait, ExprTrait, FromQueryResult, PaginatorTrait, QueryFilter,
+    QueryOrder, QuerySelect, QueryTrait, Select,
     sea_query::{Expr, OnConflict},
 };
 
@@ -24,6 +24,7 @@ use crate::{
     entities::{clients, consents, grants, refresh_tokens},
     fault::OrFault,
     pool::Pool,
+    pool::Transaction,
     rows::{insert, insert_or_update, upsert},
 };
 
@@ -160,7 +161,7 @@ pub(crate) async fn apps_of(db: &Pool, user: UserId) -> Result<Vec<App>> {
 ///
 /// An approval with a callback also makes a code, which is left to the caller to store.
 pub(crate) async fn record_approval(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     approval: &Approval,
     new_ids: NewGrantIds,
     now: Timestamp,
@@ -220,7 +221,7 @@ pub(crate) fn consents_lock(user: UserId) -> String {
 
 /// Finds the consent that the same user gave the same client for the same endpoint.
 async fn find_consent(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     approval: &Approval,
 ) -> Result<Option<consents::Model>> {
     let select = consents::Entity::find()
@@ -231,7 +232,7 @@ async fn find_consent(
 }
 
 /// Notes that a user has approved the client, which keeps the sweep from deleting it.
-async fn mark_signed_in(transaction: &DatabaseTransaction, id: &str) -> Result<()> {
+async fn mark_signed_in(transaction: &Transaction, id: &str) -> Result<()> {
     let update = clients::Entity::update_many()
         .col_expr(clients::Column::SignedIn, Expr::value(true))
         .filter(clients::Column::Id.eq(id))

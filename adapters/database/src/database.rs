@@ -4,6 +4,7 @@ use std::{
     fs::File,
     io,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -11,27 +12,32 @@ use postern_application::Result;
 use postern_domain::secret::Secret;
 use postern_migrations::{Migrator, MigratorTrait};
 use sea_orm::{
-    ConnectOptions, ConnectionTrait, DatabaseTransaction, DbBackend, IsolationLevel,
-    SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait, Value,
+    ConnectOptions, ConnectionTrait, DbBackend, IsolationLevel, SqliteTransactionMode, Statement,
+    TransactionOptions, Value,
     sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode},
 };
 
-use crate::{fault::OrFault, pool::Pool, postgres, standings::Standings};
+use crate::{
+    audit_append::Appender,
+    deadline::Deadline,
+    fault::OrFault,
+    pool::{Pool, Transaction},
+    postgres,
+    reports::{REPORT_CONNECTIONS, REPORT_DEADLINE, Reports},
+    standings::Standings,
+};
 
-const POSTGRES_CONNECTIONS: u32 = 16;
 const SQLITE_READERS: u32 = 4;
 const SQLITE_WRITERS: u32 = 1;
 
-/// How long a call waits for a connection to PostgreSQL before it fails.
-const POSTGRES_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
-/// The same wait on SQLite, where every writer queues for one connection.
-const SQLITE_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a statement may take on SQLite, where every writer queues for one connection.
+const SQLITE_DEADLINE: Duration = Duration::from_secs(15);
 /// How long SQLite waits for another process to release the file.
-const SQLITE_BUSY_TIMEOUT: Duration = Duration::from_secs(20);
-/// How long a shared grant read may take before all who wait for it fail.
-const GRANT_READ_TIMEOUT: Duration = Duration::from_secs(5);
+const SQLITE_BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+/// For a migration, a backup or a restore, which take as long as the data is large.
+pub(crate) const NO_DEADLINE: Duration = Duration::MAX;
 /// A connection that has been idle for this long is tested before it is used.
-const TEST_AFTER_IDLE: Duration = Duration::from_millis(500);
+pub(crate) const TEST_AFTER_IDLE: Duration = Duration::from_millis(500);
 
 /// Where the database is.
 #[derive(Clone, Debug)]
@@ -61,58 +67,64 @@ pub struct Database {
     pub(crate) reader: Pool,
     /// On SQLite a single connection, so that writers queue here and do not spin on the file.
     pub(crate) writer: Pool,
+    pub(crate) reports: Reports,
     pub(crate) standings: Standings,
+    pub(crate) appender: Appender,
+}
+
+pub(crate) struct Pools {
+    pub reader: Pool,
+    pub writer: Pool,
+    pub reports: Pool,
 }
 
 impl Database {
     /// Connects and migrates. Any number of processes may do so at once.
     pub async fn open(location: &Location) -> Result<Self> {
         match location {
-            Location::Postgres(url) => {
-                let pool = connect_to_postgres(url).await?;
-                Self::start(pool.clone(), pool).await
-            }
+            Location::Postgres(url) => Self::start(postgres::connect(url).await?).await,
             Location::Sqlite(path) => {
                 // SQLite does not wait for its own lock while a new file is switched to WAL, so
                 // processes take turns at opening it.
                 let _lock_file = lock_file_beside(path).await?;
                 let writer = connect_to_sqlite(path.clone(), SQLITE_WRITERS).await?;
                 let reader = connect_to_sqlite(path.clone(), SQLITE_READERS).await?;
-                Self::start(reader, writer).await
+                let reports = connect_to_sqlite(path.clone(), REPORT_CONNECTIONS).await?;
+                let reports = Pool {
+                    connections: reports.connections,
+                    ..reader.with_deadline(REPORT_DEADLINE)
+                };
+                Self::start(Pools { reader, writer, reports }).await
             }
         }
     }
 
     /// Starts the task for shared grant reads, and brings the schema up to date.
-    async fn start(reader: Pool, writer: Pool) -> Result<Self> {
-        let standings = Standings::start(reader.clone(), GRANT_READ_TIMEOUT);
-        let database = Self { reader, writer, standings };
-
-        let transaction = database.begin_locked("migrations").await?;
-        Migrator::up(&transaction, None).await.or_fault()?;
+    async fn start(Pools { reader, writer, reports }: Pools) -> Result<Self> {
+        let transaction = begin_locked(&writer.with_deadline(NO_DEADLINE), "migrations").await?;
+        Migrator::up(&transaction.inner, None).await.or_fault()?;
         transaction.commit().await.or_fault()?;
-        Ok(database)
+        Ok(Self {
+            standings: Standings::start(reader.clone()),
+            appender: Appender::new(writer.clone()),
+            reports: Reports::new(reports),
+            reader,
+            writer,
+        })
     }
 
     /// Begins a transaction that excludes every other one on `subject`, in any process.
-    ///
-    /// The lock is a statement of its own at READ COMMITTED, so the reads that follow it see what
-    /// the last holder wrote.
-    pub(crate) async fn begin_locked(&self, subject: &str) -> Result<DatabaseTransaction> {
-        let is_postgres = self.writer.get_database_backend() == DbBackend::Postgres;
-        let options = TransactionOptions {
-            isolation_level: is_postgres.then_some(IsolationLevel::ReadCommitted),
-            sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
-            ..Default::default()
-        };
-        let transaction = self.writer.connections.begin_with_options(options).await.or_fault()?;
-        lock(&transaction, subject).await?;
-        Ok(transaction)
+    pub(crate) async fn begin_locked(&self, subject: &str) -> Result<Transaction> {
+        begin_locked(&self.writer, subject).await
     }
 
     /// Tells `observer` of each read outside a transaction.
     pub fn observe_reads(&mut self, observer: impl Fn(&Statement) + Send + Sync + 'static) {
-        self.reader.connections.set_metric_callback(move |query| observer(query.statement));
+        let observer = Arc::new(observer);
+        for pool in [&mut self.reader, &mut self.reports.pool] {
+            let observer = observer.clone();
+            pool.connections.set_metric_callback(move |query| observer(query.statement));
+        }
     }
 
     /// A statement in raw SQL. Both databases take `$1`, `$2` and so on for the `values`.
@@ -121,10 +133,24 @@ impl Database {
     }
 }
 
+/// The lock is a statement of its own at READ COMMITTED, so the reads that follow it see what the
+/// last holder wrote.
+pub(crate) async fn begin_locked(pool: &Pool, subject: &str) -> Result<Transaction> {
+    let is_postgres = pool.get_database_backend() == DbBackend::Postgres;
+    let options = TransactionOptions {
+        isolation_level: is_postgres.then_some(IsolationLevel::ReadCommitted),
+        sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
+        ..Default::default()
+    };
+    let transaction = pool.begin(options).await.or_fault()?;
+    lock(&transaction, subject).await?;
+    Ok(transaction)
+}
+
 /// Locks `subject` until a transaction from [`Database::begin_locked`] ends.
 ///
 /// On SQLite there is nothing to do, since the transaction already excludes every other writer.
-pub(crate) async fn lock(transaction: &DatabaseTransaction, subject: &str) -> Result<()> {
+pub(crate) async fn lock(transaction: &Transaction, subject: &str) -> Result<()> {
     if transaction.get_database_backend() == DbBackend::Postgres {
         let sql = "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))";
         let statement =
@@ -134,14 +160,9 @@ pub(crate) async fn lock(transaction: &DatabaseTransaction, subject: &str) -> Re
     Ok(())
 }
 
-async fn connect_to_postgres(url: &Secret) -> Result<Pool> {
-    let options = pool_options(url.expose(), POSTGRES_CONNECTIONS, POSTGRES_ACQUIRE_TIMEOUT);
-    postgres::connect(options).await
-}
-
 async fn connect_to_sqlite(path: PathBuf, connections: u32) -> Result<Pool> {
     // The URL only chooses the driver. The file's real name is set below.
-    let mut options = pool_options("sqlite:postern", connections, SQLITE_ACQUIRE_TIMEOUT);
+    let mut options = pool_options("sqlite:postern", connections, SQLITE_DEADLINE);
     options.map_sqlx_sqlite_opts(move |sqlite| {
         sqlite
             .filename(&path)
@@ -150,10 +171,16 @@ async fn connect_to_sqlite(path: PathBuf, connections: u32) -> Result<Pool> {
             .journal_mode(SqliteJournalMode::Wal)
             .busy_timeout(SQLITE_BUSY_TIMEOUT)
     });
-    sea_orm::Database::connect(options).await.map(Pool::direct).or_fault()
+    let connections = sea_orm::Database::connect(options).await.or_fault()?;
+    let deadline = Deadline::new(SQLITE_DEADLINE, Arc::default(), connections.clone());
+    Ok(Pool { connections, is_behind_pooler: false, deadline })
 }
 
-fn pool_options(url: &str, connections: u32, acquire_timeout: Duration) -> ConnectOptions {
+pub(crate) fn pool_options(
+    url: &str,
+    connections: u32,
+    acquire_timeout: Duration,
+) -> ConnectOptions {
     let mut options = ConnectOptions::new(url);
     options.max_connections(connections).acquire_timeout(acquire_timeout).sqlx_logging(false);
     options.test_before_acquire_if_idle_for(TEST_AFTER_IDLE);

@@ -16,15 +16,14 @@ use postern_domain::{
     runs::Paging,
     secret::Digest,
 };
-use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, sea_query::Expr,
-};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, sea_query::Expr};
 
 use crate::{
     Database, clients,
     column::{from_json, from_millis, to_json},
     entities::{codes, consents, devices, grants, refresh_tokens, spent_assertions},
     fault::OrFault,
+    pool::Transaction,
     rows::{insert, upsert},
     standings,
 };
@@ -238,7 +237,7 @@ impl GrantStore for Database {
 /// Writes what a verdict calls for, and commits. A refusal commits too, since it may have spent
 /// a code.
 async fn commit_verdict(
-    transaction: DatabaseTransaction,
+    transaction: Transaction,
     verdict: Redemption,
     successor: &Digest,
 ) -> Result<Redemption> {

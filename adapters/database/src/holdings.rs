@@ -7,7 +7,7 @@ use postern_domain::{
     id::UserId,
 };
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter,
+    ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter,
     sea_query::{Expr, Query},
 };
 
@@ -19,11 +19,12 @@ use crate::{
     },
     fault::OrFault,
     offboarding,
+    pool::Transaction,
 };
 
 /// Writes a change to a user, and ends what that change ends.
 pub(crate) async fn store_change(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     before: &User,
     after: &User,
     now: Timestamp,
@@ -36,7 +37,7 @@ pub(crate) async fn store_change(
 }
 
 pub(crate) async fn end_holdings(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     user: UserId,
     holdings: &[Holding],
 ) -> Result<()> {
@@ -80,7 +81,7 @@ pub(crate) async fn end_holdings(
 
 /// Deletes the rows whose `owner` column names the user.
 async fn delete_owned(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     owner: impl ColumnTrait,
     user: UserId,
 ) -> Result<()> {

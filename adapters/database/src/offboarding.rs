@@ -6,24 +6,20 @@ use postern_domain::{
     Timestamp,
     access::{Departure, Offboarding, Revocation},
 };
-use sea_orm::{
-    ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QueryOrder, sea_query::Expr,
-};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, sea_query::Expr};
 
 use crate::{
     Database, approvals,
     column::from_millis,
     entities::{connections, departures, revocations},
     fault::OrFault,
+    pool::Transaction,
     rows::upsert,
     runs,
 };
 
 /// This comes before the user's holdings end, since it copies their connections.
-pub(crate) async fn carry_out(
-    transaction: &DatabaseTransaction,
-    offboarding: &Offboarding,
-) -> Result<()> {
+pub(crate) async fn carry_out(transaction: &Transaction, offboarding: &Offboarding) -> Result<()> {
     runs::offboard(transaction, offboarding).await?;
     approvals::offboard(transaction, offboarding).await?;
 

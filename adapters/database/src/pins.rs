@@ -9,8 +9,8 @@ use postern_domain::{
     tools::{Held, Listing, Pin, PinChange, PinReview, Pinned},
 };
 use sea_orm::{
-    ColumnTrait, DatabaseTransaction, EntityTrait, ExprTrait, FromQueryResult, IntoActiveModel,
-    QueryFilter, QueryOrder, QuerySelect, sea_query::Expr,
+    ColumnTrait, EntityTrait, ExprTrait, FromQueryResult, IntoActiveModel, QueryFilter, QueryOrder,
+    QuerySelect, sea_query::Expr,
 };
 
 use crate::{
@@ -18,6 +18,7 @@ use crate::{
     column::{from_json, to_json},
     entities::pins::{self, Column},
     fault::OrFault,
+    pool::Transaction,
     rows::upsert,
 };
 
@@ -118,10 +119,7 @@ impl PinStore for Database {
 }
 
 /// Reads an integration's pins, by the name of the tool.
-async fn read_pins(
-    transaction: &DatabaseTransaction,
-    integration: &str,
-) -> Result<HashMap<String, Pin>> {
+async fn read_pins(transaction: &Transaction, integration: &str) -> Result<HashMap<String, Pin>> {
     let select = pins::Entity::find()
         .select_only()
         .columns([Column::Tool, Column::Digests, Column::OfferedDigest])
@@ -140,7 +138,7 @@ async fn read_pins(
 /// Stores a definition as the one that waits for an admin. Without one, it clears
 /// the one that was waiting.
 async fn set_offer(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     integration: &str,
     name: &str,
     pinned: Option<Pinned<'_>>,
@@ -158,7 +156,7 @@ async fn set_offer(
 
 /// Pins definitions as they are first seen.
 async fn insert_pins(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     integration: &str,
     first_seen: &[Pinned<'_>],
 ) -> Result<()> {

@@ -5,12 +5,13 @@
 
 use postern_application::Result;
 use postern_domain::runs::{Paging, Run, RunFilter, RunPage};
-use sea_orm::{ConnectionTrait, FromQueryResult, Value};
+use sea_orm::{ConnectionTrait, FromQueryResult, Statement, Value};
 
 use crate::{
     Database,
     column::{get, pattern_containing, to_text},
     fault::OrFault,
+    pool::Pool,
     run_rows::{HEAD_COLUMNS, HeadRow, RunRow},
 };
 
@@ -26,26 +27,22 @@ impl Database {
              ORDER BY started_at DESC, id DESC LIMIT {limit} OFFSET {offset}"
         );
         let page = self.sql(&page_sql, values.clone());
-        let rows = self.reader.query_all_raw(page).await.or_fault()?;
+        // No index finds a part of a text.
+        let is_search = filter.text.is_some() || filter.ticket.is_some();
+        let turn = if is_search { Some(self.reports.turn().await?) } else { None };
+        let pool = turn.as_ref().map_or(&self.reader, |turn| turn.pool);
+        let rows = pool.query_all_raw(page).await.or_fault()?;
 
         // An empty page has no row to carry the total, so it takes a second query.
         let total: i64 = match rows.first() {
             Some(row) => get(row, "total")?,
-            None => self.query_total(&count_sql, values).await?,
+            None => query_total(pool, self.sql(&count_sql, values)).await?,
         };
         let mut heads = Vec::with_capacity(rows.len());
         for row in &rows {
             heads.push(HeadRow::from_query_result(row, "").or_fault()?.into_head()?);
         }
         Ok(RunPage { runs: heads, total: total.unsigned_abs() })
-    }
-
-    async fn query_total(&self, count_sql: &str, values: Vec<Value>) -> Result<i64> {
-        let count = self.sql(count_sql, values);
-        match self.reader.query_one_raw(count).await.or_fault()? {
-            Some(row) => get(&row, "total"),
-            None => Ok(0),
-        }
     }
 
     /// Reads the runs that wait for a person, the newest question first.
@@ -63,6 +60,13 @@ impl Database {
         let select = RunRow::find_by_statement(self.sql(&sql, values));
         let rows = select.all(&self.reader).await.or_fault()?;
         rows.into_iter().map(RunRow::into_run).collect()
+    }
+}
+
+async fn query_total(pool: &Pool, count: Statement) -> Result<i64> {
+    match pool.query_one_raw(count).await.or_fault()? {
+        Some(row) => get(&row, "total"),
+        None => Ok(0),
     }
 }
 

@@ -7,18 +7,19 @@ use postern_domain::{
     Timestamp,
     runs::{Status, Usage},
 };
-use sea_orm::{ColumnTrait, DatabaseTransaction, EntityTrait, ExprTrait, sea_query::OnConflict};
+use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, sea_query::OnConflict};
 
 use crate::{
     column::to_text,
     entities::{run_counts, spending},
     fault::OrFault,
+    pool::Transaction,
     rows::insert_or_update,
 };
 
 /// Adds `amount`, which may be negative, to the number of a repository's runs that have `status`.
 pub(crate) async fn add_to_count(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     repository: &str,
     status: Status,
     amount: i64,
@@ -34,7 +35,7 @@ pub(crate) async fn add_to_count(
 
 /// Adds to what an organization has spent in the month of `at`.
 pub(crate) async fn add_to_spending(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     organization: &str,
     at: Timestamp,
     micros: i64,
@@ -57,7 +58,7 @@ pub(crate) async fn add_to_spending(
 
 /// Reads what an organization has spent in the month of `at`.
 pub(crate) async fn spent_micros(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     organization: &str,
     at: Timestamp,
 ) -> Result<i64> {

@@ -16,8 +16,8 @@ use postern_domain::{
     secret::Digest,
 };
 use sea_orm::{
-    ActiveValue::Set, ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, ExprTrait,
-    PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, Select,
+    ActiveValue::Set, ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, PaginatorTrait,
+    QueryFilter, QueryOrder, QuerySelect, Select,
 };
 use uuid::Uuid;
 
@@ -31,6 +31,7 @@ use crate::{
         runs::{self, Column},
     },
     fault::OrFault,
+    pool::Transaction,
     rows::{insert, upsert},
     run_rows::RunRow,
     run_totals::{add_to_count, add_to_spending, spent_micros},
@@ -123,7 +124,7 @@ impl RunStore for Database {
 
 /// Applies an event to a run whose lock the caller holds.
 async fn apply(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     id: RunId,
     event: &Event,
     now: Timestamp,
@@ -144,10 +145,7 @@ async fn apply(
 }
 
 /// Cancels the leaver's runs, and takes their approval out of other people's.
-pub(crate) async fn offboard(
-    transaction: &DatabaseTransaction,
-    offboarding: &Offboarding,
-) -> Result<()> {
+pub(crate) async fn offboard(transaction: &Transaction, offboarding: &Offboarding) -> Result<()> {
     let Departure { user, at } = offboarding.departure;
     lock(transaction, &launches_lock(user)).await?;
     let may_concern_them = Column::UserId.eq(user.0).or(Column::WaitingSince.is_not_null());
@@ -178,7 +176,7 @@ fn run_lock(id: RunId) -> String {
 }
 
 /// Reads what the domain needs in order to judge a launch. The caller holds the user's lock.
-async fn launch_facts(transaction: &DatabaseTransaction, launch: &Launch) -> Result<LaunchFacts> {
+async fn launch_facts(transaction: &Transaction, launch: &Launch) -> Result<LaunchFacts> {
     let of_user = runs_in_flight().filter(Column::UserId.eq(launch.user.0));
     let in_flight = of_user.count(transaction).await.or_fault()?;
     let launcher = find_user(transaction, launch.user).await?;
@@ -204,7 +202,7 @@ async fn launch_facts(transaction: &DatabaseTransaction, launch: &Launch) -> Res
 
 /// Finds the work request of a run that is in flight for this ticket of this repository.
 async fn ticket_in_flight(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     repository: &str,
     ticket: &str,
 ) -> Result<Option<WorkRequestId>> {
@@ -229,7 +227,7 @@ async fn find_run(db: &impl ConnectionTrait, target: RunTarget) -> Result<Option
 }
 
 /// Writes the columns that an event can change.
-async fn update_run(transaction: &DatabaseTransaction, run: &Run) -> Result<()> {
+async fn update_run(transaction: &Transaction, run: &Run) -> Result<()> {
     let changes = runs::ActiveModel {
         status: Set(to_text(run.head.status)),
         ended_at: Set(optional_millis(run.head.ended_at)),
@@ -245,11 +243,7 @@ async fn update_run(transaction: &DatabaseTransaction, run: &Run) -> Result<()> 
 }
 
 /// Stores the event's log and its patch, each in place of the earlier one.
-async fn store_artifacts(
-    transaction: &DatabaseTransaction,
-    run: RunId,
-    event: &Event,
-) -> Result<()> {
+async fn store_artifacts(transaction: &Transaction, run: RunId, event: &Event) -> Result<()> {
     let patch = event.patch().map(|patch| (PATCH_ARTIFACT.to_owned(), patch));
     let log = event.log().map(|(step, log)| (step.to_string(), log.as_bytes()));
     for (name, content) in patch.into_iter().chain(log) {
@@ -261,7 +255,7 @@ async fn store_artifacts(
 
 /// Carries a change in a run's cost or status over to the totals.
 async fn update_totals(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     before: &RunHead,
     after: &RunHead,
     now: Timestamp,

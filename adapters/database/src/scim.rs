@@ -6,7 +6,7 @@ use postern_domain::scim::{
     AddressOwner, Change, Group, GroupPlan, Lookup, ProvisionedUser, ScimError, UserFacts,
     UserOutcome, UserPlan,
 };
-use sea_orm::{ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 
 use crate::{
     Database,
@@ -18,6 +18,7 @@ use crate::{
     },
     fault::OrFault,
     holdings::{end_holdings, store_change},
+    pool::Transaction,
     rows::{insert, upsert},
     scim_groups,
 };
@@ -86,7 +87,7 @@ async fn find(db: &impl ConnectionTrait, lookup: &Lookup) -> Result<Vec<Provisio
     Ok(found)
 }
 
-async fn read_facts(transaction: &DatabaseTransaction, plan: &UserPlan<'_>) -> Result<UserFacts> {
+async fn read_facts(transaction: &Transaction, plan: &UserPlan<'_>) -> Result<UserFacts> {
     let key_holder = find(transaction, &Lookup::Key(plan.key())).await?.pop();
     let mut facts = UserFacts {
         key_holder: key_holder.map(|holder| holder.user.id),

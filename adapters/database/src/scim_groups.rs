@@ -8,8 +8,7 @@ use postern_domain::{
     scim::{Change, Group, GroupFacts, GroupPlan, Lookup, ScimError, names_of},
 };
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, QueryFilter, QuerySelect,
-    QueryTrait, Select,
+    ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait, Select,
 };
 use uuid::Uuid;
 
@@ -18,6 +17,7 @@ use crate::{
     column::{from_millis, searchable},
     entities::{scim_groups, scim_members, scim_users},
     fault::OrFault,
+    pool::Transaction,
     rows::{insert, upsert},
 };
 
@@ -42,7 +42,7 @@ pub(crate) async fn find(db: &impl ConnectionTrait, lookup: &Lookup) -> Result<V
 
 /// The caller holds the lock on users.
 pub(crate) async fn change(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     change: &Change,
 ) -> Verdict<GroupPlan, ScimError> {
     let current = find(transaction, &Lookup::Id(change.id)).await?.pop();
@@ -79,7 +79,7 @@ fn matching(lookup: &Lookup) -> Select<scim_groups::Entity> {
 }
 
 async fn find_stranger(
-    transaction: &DatabaseTransaction,
+    transaction: &Transaction,
     ids: &BTreeSet<UserId>,
 ) -> Result<Option<UserId>> {
     for batch in Vec::from_iter(ids.iter().map(|id| id.0)).chunks(IDS_AT_ONCE) {
@@ -97,7 +97,7 @@ async fn find_stranger(
     Ok(None)
 }
 
-async fn store(transaction: &DatabaseTransaction, plan: &GroupPlan) -> Result<()> {
+async fn store(transaction: &Transaction, plan: &GroupPlan) -> Result<()> {
     let group = &plan.group;
     let row = scim_groups::Model {
         id: group.id,
@@ -121,7 +121,7 @@ async fn store(transaction: &DatabaseTransaction, plan: &GroupPlan) -> Result<()
 }
 
 /// Copies the names of a user's groups to their own row, which is all that a call reads.
-async fn update_memberships(transaction: &DatabaseTransaction, id: UserId) -> Result<()> {
+async fn update_memberships(transaction: &Transaction, id: UserId) -> Result<()> {
     let Some(mut user) = find_user(transaction, id).await? else { return Ok(()) };
     let ids = scim_members::Entity::find()
         .select_only()

@@ -3,7 +3,7 @@
 //! Reads that wait at the same time share one query. None joins a query that has begun, so each
 //! sees every revocation that was committed before its call arrived.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
 use postern_application::Result;
 use postern_domain::{
@@ -11,12 +11,20 @@ use postern_domain::{
     id::{ConsentId, GrantId, UserId},
     oauth::{Consent, Grant, Standing},
 };
-use sea_orm::{ConnectionTrait, DbBackend, FromQueryResult, Statement, Value};
-use tokio::sync::{mpsc, oneshot};
+use sea_orm::{
+    ConnectionTrait, DbBackend, DbErr, FromQueryResult, QueryResult, RuntimeErr, Statement, Value,
+    sqlx::{self, AssertSqlSafe, Postgres, pool::PoolConnection},
+};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::timeout,
+};
 use uuid::Uuid;
 
 use crate::{
     column::{choice_from_column, from_json, from_optional_json, from_text},
+    database::TEST_AFTER_IDLE,
+    deadline::NO_ANSWER,
     fault::OrFault,
     pool::Pool,
 };
@@ -48,10 +56,10 @@ struct Request {
 }
 
 impl Standings {
-    /// Spawns the task. A query that takes longer than `timeout` fails.
-    pub fn start(pool: Pool, timeout: Duration) -> Self {
+    /// Spawns the task.
+    pub fn start(pool: Pool) -> Self {
         let (sender, receiver) = mpsc::unbounded_channel();
-        tokio::spawn(serve(pool, receiver, timeout));
+        tokio::spawn(serve(Reader { pool, held: None }, receiver));
         Self { queue: sender }
     }
 
@@ -68,16 +76,16 @@ pub(crate) async fn read_one(
     db: &impl ConnectionTrait,
     grant: GrantId,
 ) -> Result<Option<Standing>> {
-    let mut standings = read_many(db, vec![grant]).await?;
-    Ok(standings.remove(&grant))
+    let query = statement(db.get_database_backend(), &[grant]);
+    let rows = db.query_all_raw(query).await.or_fault()?;
+    Ok(by_grant(&rows)?.remove(&grant))
 }
 
-async fn serve(pool: Pool, mut queue: mpsc::UnboundedReceiver<Request>, timeout: Duration) {
+async fn serve(mut reader: Reader, mut queue: mpsc::UnboundedReceiver<Request>) {
     let mut batch: Vec<Request> = Vec::new();
-    while queue.recv_many(&mut batch, MAX_BATCH).await > 0 {
-        let ids = batch.iter().map(|request| request.grant).collect();
-        let timed = tokio::time::timeout(timeout, read_many(&pool, ids)).await;
-        let outcome = timed.or_fault().flatten();
+    while reader.idle_during(queue.recv_many(&mut batch, MAX_BATCH)).await > 0 {
+        let ids = padded(batch.iter().map(|request| request.grant).collect());
+        let outcome = reader.read(&ids).await.or_fault().and_then(|rows| by_grant(&rows));
 
         // In an outage everyone in the queue fails at once, and not one batch for each timeout.
         if outcome.is_err() {
@@ -97,30 +105,82 @@ async fn serve(pool: Pool, mut queue: mpsc::UnboundedReceiver<Request>, timeout:
     }
 }
 
-async fn read_many(
-    db: &impl ConnectionTrait,
-    ids: Vec<GrantId>,
-) -> Result<HashMap<GrantId, Standing>> {
-    let query = select_standings(db.get_database_backend(), ids);
-    let rows = db.query_all_raw(query).await.or_fault()?;
+struct Reader {
+    pool: Pool,
+    /// The pool pings each connection that it gets back, which would double the exchanges of every
+    /// call. So one to PostgreSQL is kept for as long as calls keep coming.
+    held: Option<PoolConnection<Postgres>>,
+}
 
+impl Reader {
+    async fn idle_during<T>(&mut self, wait: impl Future<Output = T>) -> T {
+        let mut wait = std::pin::pin!(wait);
+        if self.held.is_some() {
+            match timeout(TEST_AFTER_IDLE, &mut wait).await {
+                Ok(outcome) => return outcome,
+                Err(_) => self.held = None,
+            }
+        }
+        wait.await
+    }
+
+    async fn read(&mut self, ids: &[GrantId]) -> Result<Vec<QueryResult>, DbErr> {
+        let backend = self.pool.get_database_backend();
+        if backend != DbBackend::Postgres || self.pool.is_behind_pooler {
+            return self.pool.query_all_raw(statement(backend, ids)).await;
+        }
+        let held = self.held.take();
+        let exchange = async {
+            let mut connection = match held {
+                Some(connection) => connection,
+                None => {
+                    let pool = self.pool.connections.get_postgres_connection_pool();
+                    pool.acquire().await.map_err(from_sqlx)?
+                }
+            };
+            let mut query = sqlx::query(AssertSqlSafe(select_standings(ids.len())));
+            for id in ids {
+                query = query.bind(id.0);
+            }
+            let rows = query.fetch_all(&mut *connection).await.map_err(from_sqlx)?;
+            self.held = Some(connection);
+            Ok(rows.into_iter().map(QueryResult::from).collect())
+        };
+        self.pool.deadline.keep(exchange).await
+    }
+}
+
+fn from_sqlx(error: sqlx::Error) -> DbErr {
+    match error {
+        sqlx::Error::PoolTimedOut => NO_ANSWER,
+        other => DbErr::Query(RuntimeErr::SqlxError(other.into())),
+    }
+}
+
+/// The ids are repeated up to a power of two, so that there are few statements to prepare.
+fn padded(mut ids: Vec<GrantId>) -> Vec<GrantId> {
+    ids.sort_unstable();
+    ids.dedup();
+    ids.iter().cycle().take(ids.len().next_power_of_two()).copied().collect()
+}
+
+fn select_standings(count: usize) -> String {
+    let placeholders: Vec<_> = (1..=count).map(|number| format!("${number}")).collect();
+    format!("{SELECT_STANDINGS} ({})", placeholders.join(","))
+}
+
+fn statement(backend: DbBackend, ids: &[GrantId]) -> Statement {
+    let values = ids.iter().map(|id| Value::from(id.0));
+    Statement::from_sql_and_values(backend, select_standings(ids.len()), values)
+}
+
+fn by_grant(rows: &[QueryResult]) -> Result<HashMap<GrantId, Standing>> {
     let mut standings = HashMap::new();
-    for row in &rows {
+    for row in rows {
         let standing = StandingRow::from_query_result(row, "").or_fault()?.into_standing()?;
         standings.insert(standing.grant.id, standing);
     }
     Ok(standings)
-}
-
-fn select_standings(backend: DbBackend, mut ids: Vec<GrantId>) -> Statement {
-    ids.sort_unstable();
-    ids.dedup();
-    // The ids are repeated up to a power of two, so that there are few statements to prepare.
-    let count = ids.len().next_power_of_two();
-    let values = ids.iter().cycle().take(count).map(|id| Value::from(id.0));
-    let placeholders: Vec<_> = (1..=count).map(|number| format!("${number}")).collect();
-    let sql = format!("{SELECT_STANDINGS} ({})", placeholders.join(","));
-    Statement::from_sql_and_values(backend, sql, values)
 }
 
 #[derive(FromQueryResult)]

@@ -8,8 +8,7 @@ use postern_domain::{
     stash::{Shelved, StashItem},
 };
 use sea_orm::{
-    ColumnTrait, DatabaseTransaction, EntityTrait, FromQueryResult, IntoActiveModel, QueryFilter,
-    QuerySelect,
+    ColumnTrait, EntityTrait, FromQueryResult, IntoActiveModel, QueryFilter, QuerySelect,
 };
 
 use crate::{
@@ -17,6 +16,7 @@ use crate::{
     column::{from_millis, to_text},
     entities::stash::{self, Column},
     fault::OrFault,
+    pool::Transaction,
 };
 
 #[derive(FromQueryResult)]
@@ -61,7 +61,7 @@ impl StashStore for Database {
     }
 }
 
-async fn shelf_of(transaction: &DatabaseTransaction, item: &StashItem) -> Result<Vec<Shelved>> {
+async fn shelf_of(transaction: &Transaction, item: &StashItem) -> Result<Vec<Shelved>> {
     let select = stash::Entity::find()
         .select_only()
         .columns([Column::Key, Column::Bytes, Column::ExpiresAt])

@@ -4,12 +4,19 @@ use std::path::Path;
 
 use postern_application::{Fault, Result};
 use sea_orm::{
-    ConnectionTrait, DatabaseTransaction, DbBackend, EntityTrait, ExprTrait, IntoActiveModel,
-    Value,
+    ConnectionTrait, DbBackend, EntityTrait, ExprTrait, IntoActiveModel, Value,
     sea_query::{Asterisk, Expr, Query, UnionType},
 };
 
-use crate::{Database, column::get, entities, fault::OrFault, pool::Pool, rows::page_after};
+use crate::{
+    Database,
+    column::get,
+    database::{NO_DEADLINE, begin_locked},
+    entities,
+    fault::OrFault,
+    pool::{Pool, Transaction},
+    rows::page_after,
+};
 
 /// How many rows are copied at a time.
 const PAGE: u64 = 500;
@@ -25,7 +32,8 @@ impl Database {
             return Err(Fault::message("this is PostgreSQL: back it up with pg_dump"));
         }
         let file_name = Value::from(file.to_string_lossy().into_owned());
-        self.reader.execute_raw(self.sql("VACUUM INTO $1", [file_name])).await.or_fault()?;
+        let reader = self.reader.with_deadline(NO_DEADLINE);
+        reader.execute_raw(self.sql("VACUUM INTO $1", [file_name])).await.or_fault()?;
         Ok(())
     }
 
@@ -33,7 +41,7 @@ impl Database {
     ///
     /// It refuses to replace anyone's data.
     pub async fn restore(&self, source: &Self) -> Result<u64> {
-        let transaction = self.begin_locked("restore").await?;
+        let transaction = begin_locked(&self.writer.with_deadline(NO_DEADLINE), "restore").await?;
         if has_users_or_catalog(&transaction).await? {
             return Err(Fault::message(
                 "the database already holds users or a catalog. Restore into a new one",
@@ -64,7 +72,7 @@ impl Database {
         let mut count: u64 = 0;
         for table in tables {
             let name: String = get(&table, "name")?;
-            count += count_rows(&self.reader, name).await?;
+            count += count_rows(&self.reader.with_deadline(NO_DEADLINE), name).await?;
         }
         Ok(count)
     }
@@ -80,7 +88,7 @@ async fn count_rows(db: &Pool, table: String) -> Result<u64> {
     Ok(total.unsigned_abs())
 }
 
-async fn has_users_or_catalog(transaction: &DatabaseTransaction) -> Result<bool> {
+async fn has_users_or_catalog(transaction: &Transaction) -> Result<bool> {
     let any_catalog = Query::select().expr(Expr::val(1)).from(entities::catalog::Entity).to_owned();
     let any_user_or_catalog = Query::select()
         .expr(Expr::val(1))
@@ -92,7 +100,7 @@ async fn has_users_or_catalog(transaction: &DatabaseTransaction) -> Result<bool>
 }
 
 /// Copies every table, and counts the rows. A table comes after those that its foreign keys name.
-async fn copy_all(from: &Pool, to: &DatabaseTransaction) -> Result<u64> {
+async fn copy_all(from: &Pool, to: &Transaction) -> Result<u64> {
     let mut count: u64 = 0;
     count += copy::<entities::users::Entity>(from, to).await?;
     count += copy::<entities::identities::Entity>(from, to).await?;
@@ -118,6 +126,8 @@ async fn copy_all(from: &Pool, to: &DatabaseTransaction) -> Result<u64> {
     count += copy::<entities::run_counts::Entity>(from, to).await?;
     count += copy::<entities::spending::Entity>(from, to).await?;
     count += copy::<entities::audit::Entity>(from, to).await?;
+    count += copy::<entities::audit_blocks::Entity>(from, to).await?;
+    count += copy::<entities::audit_sums::Entity>(from, to).await?;
     count += copy::<entities::webhooks::Entity>(from, to).await?;
     count += copy::<entities::approvals::Entity>(from, to).await?;
     count += copy::<entities::quotas::Entity>(from, to).await?;
@@ -135,7 +145,7 @@ async fn copy_all(from: &Pool, to: &DatabaseTransaction) -> Result<u64> {
 }
 
 /// Replaces the rows of one table, and counts the new ones.
-async fn copy<E>(from: &Pool, to: &DatabaseTransaction) -> Result<u64>
+async fn copy<E>(from: &Pool, to: &Transaction) -> Result<u64>
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel> + Sync>,
 {
