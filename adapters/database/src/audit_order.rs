@@ -1,59 +1,25 @@
-//! Appending to the audit log, and reading on from a number, so that a reader misses no row.
+//! Reading the audit log on from a number, so that a reader misses no row.
 //!
 //! PostgreSQL numbers a row before it commits it, so row 8 can appear while row 7 is still to come.
 //! Every append therefore holds a shared lock. A reader notes the highest number that it sees and then
 //! waits for the exclusive lock, by when all rows up to that number have come. SQLite has one writer.
 
-use std::fmt::Write;
-
 use postern_application::Result;
-use postern_domain::audit::{AuditEntry, AuditRow};
+use postern_domain::audit::AuditRow;
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, ConnectionTrait, DbBackend, EntityTrait, IdenStatic,
-    IntoActiveModel, Iterable, QueryFilter, QueryOrder, QuerySelect,
+    ColumnTrait, ConnectionTrait, DbBackend, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
 };
 
 use crate::{
     Database,
-    audit::{from_row, to_row},
-    column::get,
+    audit::from_row,
     entities::audit::{self, Column},
     fault::OrFault,
 };
 
-const APPEND_LOCK: &str = "audit";
+pub(crate) const APPEND_LOCK: &str = "audit";
 
 impl Database {
-    /// It is raw SQL for the sake of the lock, and because every read pays for it.
-    pub(crate) async fn append_in_order(&self, entries: &[&AuditEntry]) -> Result<Vec<i64>> {
-        let columns = Vec::from_iter(Column::iter().filter(|column| !matches!(column, Column::Id)));
-        let mut values = Vec::with_capacity(entries.len() * columns.len());
-        for entry in entries {
-            let mut row = to_row(0, entry)?.into_active_model();
-            values.extend(columns.iter().filter_map(|column| row.take(*column).into_value()));
-        }
-
-        let names = Vec::from_iter(columns.iter().map(Column::as_str)).join(", ");
-        let sql = match self.writer.get_database_backend() {
-            DbBackend::Postgres => format!(
-                "WITH turn AS MATERIALIZED \
-                    (SELECT pg_advisory_xact_lock_shared(hashtextextended('{APPEND_LOCK}', 0))) \
-                INSERT INTO audit ({names}) SELECT given.* FROM turn, (VALUES {}) given RETURNING id",
-                placeholders(entries.len(), columns.len())
-            ),
-            _ => format!(
-                "INSERT INTO audit ({names}) VALUES {} RETURNING id",
-                placeholders(entries.len(), columns.len())
-            ),
-        };
-        let returned = self.writer.query_all_raw(self.sql(&sql, values)).await.or_fault()?;
-        let mut numbers: Vec<i64> =
-            returned.iter().map(|row| get(row, "id")).collect::<Result<_>>()?;
-        // Both databases number the rows in the order given, but may return the numbers in any.
-        numbers.sort_unstable();
-        Ok(numbers)
-    }
-
     pub(crate) async fn read_in_order(
         &self,
         after: i64,
@@ -77,19 +43,4 @@ impl Database {
         let page = next.order_by_asc(Column::Id).limit(limit as u64);
         page.all(&self.reader).await.or_fault()?.into_iter().map(from_row).collect()
     }
-}
-
-/// Such as `($1,$2),($3,$4)`.
-fn placeholders(rows: usize, columns: usize) -> String {
-    let mut text = String::new();
-    for index in 0..rows * columns {
-        let before = match index % columns {
-            0 if index == 0 => "(",
-            0 => "),(",
-            _ => ",",
-        };
-        // Writing to a string cannot fail.
-        let _ = write!(text, "{before}${}", index + 1);
-    }
-    text + ")"
 }

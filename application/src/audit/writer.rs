@@ -44,8 +44,8 @@ pub(super) struct PendingRow {
 
 struct QueuedRow {
     row: PendingRow,
-    /// Each is sent the row's number once it is stored, and is dropped if the log fails.
-    listeners: Vec<oneshot::Sender<i64>>,
+    /// Each is sent the row's number once it is stored, or else why it was not.
+    listeners: Vec<oneshot::Sender<Result<i64>>>,
 }
 
 impl Writer {
@@ -80,7 +80,7 @@ impl Writer {
             last.listeners.push(listener);
             self.start_draining(queue);
         }
-        stored.await.map(Some).map_err(|_| not_stored())
+        stored.await.map_err(|_| not_stored())?.map(Some)
     }
 
     fn start_draining(self: &Arc<Self>, mut queue: MutexGuard<'_, Queue>) {
@@ -102,7 +102,7 @@ impl Writer {
             if let Err(fault) = outcome {
                 tracing::error!(%fault, "audit rows could not be stored");
                 replacing.append(&mut new);
-                return self.postpone(replacing);
+                return self.postpone(replacing, &fault);
             }
         }
     }
@@ -119,13 +119,13 @@ impl Writer {
     }
 
     /// In an outage all who wait fail at once, and not one batch for each timeout.
-    fn postpone(&self, mut failed: Vec<QueuedRow>) {
+    fn postpone(&self, mut failed: Vec<QueuedRow>, fault: &Fault) {
         let mut queue = locked(&self.queue);
         failed.append(&mut queue.rows);
-        failed.retain(|queued| queued.row.is_retried);
-        for queued in &mut failed {
-            queued.listeners.clear();
+        for listener in failed.iter_mut().flat_map(|queued| queued.listeners.drain(..)) {
+            let _ = listener.send(Err(fault.clone()));
         }
+        failed.retain(|queued| queued.row.is_retried);
         *queue = Queue { rows: failed, is_draining: false };
     }
 
@@ -174,7 +174,7 @@ fn announce(batch: &mut Vec<QueuedRow>, numbers: impl IntoIterator<Item = i64>) 
     for (queued, number) in batch.drain(..).zip(numbers) {
         for listener in queued.listeners {
             // Whoever asked for the row may have left, which does not matter.
-            let _ = listener.send(number);
+            let _ = listener.send(Ok(number));
         }
     }
 }
