@@ -1,7 +1,7 @@
 //! The record of who did what. It holds digests and ids, and of the arguments only those that the
 //! catalog names.
 
-use std::ops::Not;
+use std::ops::{Not, RangeInclusive};
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
@@ -284,17 +284,20 @@ pub struct AuditFilter {
     pub until: Option<Timestamp>,
     /// Only entries whose number is below this one.
     pub before: Option<i64>,
+    /// Only entries with these numbers.
+    pub numbers: Option<RangeInclusive<i64>>,
     /// How many of the newest that match a list leaves out.
     pub skip: u64,
 }
 
 impl AuditFilter {
     /// Members of a serialized entry.
-    pub const SEARCHED: [&str; 9] = [
+    pub const SEARCHED: [&str; 10] = [
         "target",
         "targetName",
         "detail",
         "clientName",
+        "clientId",
         "credentialName",
         "code",
         "rule",
@@ -302,10 +305,35 @@ impl AuditFilter {
         "arguments",
     ];
     pub const APP: [&str; 3] = ["clientName", "clientId", "credentialName"];
+    /// How many entries a page looks through, unless it is asked for all. No index finds a part of a
+    /// text, so a page that looked through a long log would take minutes.
+    pub const WINDOW: u64 = 60_000;
+
+    /// Without the conditions that a store can only check entry by entry.
+    pub fn indexed(&self) -> Self {
+        Self { actor: self.actor.clone(), before: self.before, ..self.only_times() }
+    }
+
+    /// Whether a store can answer it from the sums that it keeps, however long the log is.
+    pub fn is_only_times(&self) -> bool {
+        *self == self.only_times()
+    }
+
+    fn only_times(&self) -> Self {
+        Self { since: self.since, until: self.until, ..Self::default() }
+    }
+}
+
+/// Where some entries lie in the log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AuditSpan {
+    pub numbers: RangeInclusive<i64>,
+    pub oldest_at: Timestamp,
+    pub count: u64,
 }
 
 /// The entries of one period.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AuditTally {
     pub start: Timestamp,
     pub done: u64,

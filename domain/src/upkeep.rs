@@ -7,6 +7,8 @@ use crate::{Timestamp, calls::idempotency, settings::Settings};
 const EXPIRED_CODE_DAYS: u32 = 1;
 const EXPIRED_API_KEY_DAYS: u32 = 30;
 const UNUSED_CLIENT_DAYS: u32 = 7;
+/// By then a call has ended, and its audit entry has been completed.
+const ENTRY_SETTLES_IN: TimeDelta = TimeDelta::hours(1);
 
 /// The cutoffs of one clean-up. A record is deleted if it is older than the cutoff of its kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +31,8 @@ pub struct Sweep {
     pub audit: Option<Timestamp>,
     /// The audit entries of reads, or `None` if they are kept as long as the others.
     pub reads: Option<Timestamp>,
+    /// Audit entries older than this no longer change, so a store may keep their sums.
+    pub settled: Timestamp,
 }
 
 impl Sweep {
@@ -43,6 +47,7 @@ impl Sweep {
             clients: days_before(now, UNUSED_CLIENT_DAYS),
             audit: cutoff(settings.audit_retention_days),
             reads: cutoff(settings.read_retention_days),
+            settled: now - ENTRY_SETTLES_IN,
         }
     }
 

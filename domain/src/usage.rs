@@ -1,5 +1,7 @@
 //! Calls, errors and latency, summed from the audit log.
 
+use std::collections::HashMap;
+
 use crate::audit::AuditEntry;
 
 /// What the rows of calls are summed by.
@@ -46,9 +48,15 @@ impl Usage {
         self.slowest_ms = self.slowest_ms.max(other.slowest_ms);
     }
 
-    /// Puts the busiest first.
-    pub fn sort(all: &mut [Self]) {
+    /// Adds up the parts that have the same key, and puts the busiest first.
+    pub fn merge(parts: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut by_key: HashMap<String, Self> = HashMap::new();
+        for part in parts {
+            by_key.entry(part.key.clone()).and_modify(|sum| sum.add(&part)).or_insert(part);
+        }
+        let mut all = Vec::from_iter(by_key.into_values());
         all.sort_by(|one, other| other.calls.cmp(&one.calls).then_with(|| one.key.cmp(&other.key)));
+        all
     }
 
     pub fn mean_ms(&self) -> Option<u64> {

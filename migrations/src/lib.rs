@@ -16,6 +16,7 @@ mod m0010_api_tokens;
 mod m0011_scim;
 mod m0012_services;
 mod m0013_run_search;
+mod m0014_audit_sums;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -39,6 +40,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0011_scim::Migration),
             Box::new(m0012_services::Migration),
             Box::new(m0013_run_search::Migration),
+            Box::new(m0014_audit_sums::Migration),
         ]
     }
 }

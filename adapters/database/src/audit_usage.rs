@@ -13,7 +13,7 @@ use sea_orm::{
 use crate::{Database, audit::start_of_period, entities::audit::Column, fault::OrFault};
 
 #[derive(FromQueryResult)]
-struct UsageRow {
+pub(crate) struct UsageRow {
     name: Option<String>,
     calls: i64,
     errors: Option<i64>,
@@ -23,7 +23,7 @@ struct UsageRow {
 }
 
 impl Database {
-    pub(crate) async fn sum_usage(
+    pub(crate) async fn usage_of_rows(
         &self,
         filter: &AuditFilter,
         group: UsageGroup,
@@ -35,8 +35,6 @@ impl Database {
             UsageGroup::App => Column::App.into_expr(),
         };
         let times = Expr::from(Func::coalesce([Column::Times.into_expr(), Expr::cust("1")]));
-        // PostgreSQL would give a sum as a decimal.
-        let sum = |of: Expr| of.sum().cast_as("BIGINT");
         let groups = self
             .audit_rows(filter)
             .filter(Column::Integration.is_not_null())
@@ -48,14 +46,18 @@ impl Database {
             .expr_as(sum(Column::DurationMs.into_expr()), "total_ms")
             .expr_as(Column::DurationMs.max(), "slowest_ms")
             .group_by(key);
-        let rows = groups.into_model::<UsageRow>().all(&self.reader).await.or_fault()?;
-        let mut usage = Vec::from_iter(rows.into_iter().map(usage_from_row));
-        Usage::sort(&mut usage);
-        Ok(usage)
+        let turn = self.reports.turn().await?;
+        let rows = groups.into_model::<UsageRow>().all(turn.pool).await.or_fault()?;
+        Ok(rows.into_iter().map(usage_from_row).collect())
     }
 }
 
-fn usage_from_row(row: UsageRow) -> Usage {
+/// PostgreSQL would give a sum as a decimal.
+pub(crate) fn sum(of: Expr) -> Expr {
+    of.sum().cast_as("BIGINT")
+}
+
+pub(crate) fn usage_from_row(row: UsageRow) -> Usage {
     let or_zero = |number: Option<i64>| number.unwrap_or(0).unsigned_abs();
     Usage {
         key: row.name.unwrap_or_default(),

@@ -7,8 +7,7 @@ use postern_application::{
 };
 use postern_domain::{Timestamp, upkeep::Sweep};
 use sea_orm::{
-    ColumnTrait, DatabaseTransaction, EntityTrait, ExprTrait, ModelTrait, QueryFilter, QuerySelect,
-    QueryTrait, Value,
+    ColumnTrait, EntityTrait, ExprTrait, ModelTrait, QueryFilter, QuerySelect, QueryTrait, Value,
     sea_query::{Expr, Func},
 };
 use uuid::Uuid;
@@ -17,11 +16,13 @@ use crate::{
     Database,
     accounts::USERS_LOCK,
     entities::{
-        api_keys, api_tokens, approvals, attempts, audit, catalog, clients, codes, connections,
-        consents, devices, grants, keyed_calls, password_links, quotas, refresh_tokens,
-        registrations, revocations, sessions, signing_keys, spent_assertions, stash,
+        api_keys, api_tokens, approvals, attempts, catalog, clients, codes, connections, consents,
+        devices, grants, keyed_calls, password_links, quotas, refresh_tokens, registrations,
+        revocations, sessions, signing_keys, spent_assertions, stash,
     },
     fault::OrFault,
+    pool::Transaction,
+    reports::REPORT_DEADLINE,
     rows::{page_after, primary_key},
 };
 
@@ -63,14 +64,7 @@ impl UpkeepStore for Database {
         let cutoff = sweep.clients.timestamp_millis();
         self.purge(clients::Entity, client_is_abandoned(cutoff)).await?;
 
-        if let Some(cutoff) = sweep.audit {
-            self.purge(audit::Entity, audit::Column::At.lt(cutoff.timestamp_millis())).await?;
-        }
-        if let Some(cutoff) = sweep.reads {
-            let is_old = audit::Column::At.lt(cutoff.timestamp_millis());
-            self.purge(audit::Entity, is_old.and(audit::Column::IsRead.eq(true))).await?;
-        }
-        Ok(())
+        self.prune_audit(sweep).await
     }
 
     async fn reseal(&self, reseal: Reseal<'_>) -> Result<u64> {
@@ -118,8 +112,9 @@ impl Database {
         let key = Expr::tuple(primary_key::<E>().map(Expr::col));
         // Testing `is_old` a second time spares a row that changed after the batch was chosen.
         let delete = E::delete_many().filter(is_old).filter(key.in_subquery(batch_of_keys));
+        let writer = self.writer.with_deadline(REPORT_DEADLINE);
         loop {
-            let deleted = delete.clone().exec(&self.writer).await.or_fault()?;
+            let deleted = delete.clone().exec(&writer).await.or_fault()?;
             if deleted.rows_affected == 0 {
                 return Ok(());
             }
@@ -188,7 +183,7 @@ fn client_is_abandoned(cutoff: i64) -> Expr {
 }
 
 /// Writes the last use of the consents and the API keys that have these `ids`.
-async fn set_used_at(transaction: &DatabaseTransaction, ids: &[Uuid], used_at: i64) -> Result<()> {
+async fn set_used_at(transaction: &Transaction, ids: &[Uuid], used_at: i64) -> Result<()> {
     let update = consents::Entity::update_many()
         .col_expr(consents::Column::UsedAt, Expr::value(used_at))
         .filter(consents::Column::Id.is_in(ids.iter().copied()));

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use postern_domain::{
-    audit::{AuditEntry, AuditFilter, AuditRow, AuditTally},
+    audit::{AuditEntry, AuditFilter, AuditRow, AuditSpan, AuditTally},
     usage::{Usage, UsageGroup},
     webhooks::Cursor,
 };
@@ -21,6 +21,9 @@ pub trait AuditLog: Send + Sync {
     async fn entries(&self, filter: &AuditFilter, limit: usize) -> Result<Vec<AuditRow>>;
 
     async fn count(&self, filter: &AuditFilter) -> Result<u64>;
+
+    /// The span of the newest `limit` rows that match, if any do.
+    async fn span(&self, filter: &AuditFilter, limit: u64) -> Result<Option<AuditSpan>>;
 
     /// Each [`AuditTally::PERIOD`] that has entries, oldest first.
     async fn tallies(&self, filter: &AuditFilter) -> Result<Vec<AuditTally>>;

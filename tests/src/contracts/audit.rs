@@ -1,6 +1,6 @@
 use chrono::TimeDelta;
 use postern_domain::{
-    audit::{AuditEntry, AuditFilter, AuditRow, AuditTally, ErrorStatus, Outcome},
+    audit::{AuditEntry, AuditFilter, AuditRow, AuditSpan, AuditTally, ErrorStatus, Outcome},
     settings::Settings,
     upkeep::Sweep,
     usage::{Usage, UsageGroup},
@@ -28,6 +28,10 @@ pub async fn entries_are_filtered_newest_first(Stores { audit_log, .. }: Stores)
     let tally =
         AuditTally { start: at(0) - TimeDelta::milliseconds(123), done: 1, refused: 1, failed: 2 };
     assert_eq!(audit_log.tallies(&all()).await, Ok(vec![tally]));
+    let span = AuditSpan { numbers: numbers[1]..=numbers[2], oldest_at: at(1), count: 2 };
+    let earlier = AuditFilter { until: Some(at(3)), ..all() };
+    assert_eq!(audit_log.span(&earlier, 2).await, Ok(Some(span)));
+    assert_eq!(audit_log.span(&search("nothing"), 2).await, Ok(None));
     for (filter, places) in [
         (all(), &[3, 2, 1, 0][..]),
         (AuditFilter { action: Some("a".into()), ..all() }, &[2, 0]),
@@ -38,11 +42,13 @@ pub async fn entries_are_filtered_newest_first(Stores { audit_log, .. }: Stores)
         (AuditFilter { outcomes: vec![Outcome::Done, Outcome::Failed], ..all() }, &[3, 1, 0]),
         (AuditFilter { since: Some(at(1)), until: Some(at(3)), ..all() }, &[2, 1]),
         (AuditFilter { before: Some(numbers[2]), ..all() }, &[1, 0]),
+        (AuditFilter { numbers: Some(numbers[1]..=numbers[2]), ..all() }, &[2, 1]),
         (AuditFilter { skip: 3, ..all() }, &[0]),
         (search("% of Über"), &[0]),
         (search("nightly"), &[3]),
         (search("ADA@"), &[1]),
         (search("target"), &[]),
+        (search(r#""path":"/DOCS"#), &[1]),
         (search("docs/plan"), &[1]),
         (AuditFilter { integration: Some("notes".into()), ..all() }, &[1]),
         (AuditFilter { app: Some("key night".into()), ..all() }, &[3]),
@@ -116,6 +122,44 @@ pub async fn reads_are_swept_before_the_rest(Stores { audit_log, upkeep, .. }: S
         assert_eq!(audit_log.numbered(&numbers).await.unwrap().len(), left);
     }
     assert_eq!(audit_log.numbered(&numbers).await.unwrap()[0].entry, write);
+}
+
+/// The numbers are far apart, as in a long log, of which a store keeps sums.
+pub async fn sums_agree_with_the_rows_through_every_sweep(
+    Stores { audit_log, upkeep, .. }: Stores,
+) {
+    const DAY: i64 = 86_400;
+    let row = |index: i64| {
+        let mut entry = AuditEntry::new(None, ["a", "b", "c"][index as usize % 3], at(index * DAY));
+        entry.integration = Some("notes".into());
+        entry.read = index % 2 == 0;
+        entry.duration_ms = Some(index as u32);
+        if index % 5 == 0 {
+            entry.fail(ErrorStatus::new(403, "DENIED"));
+        }
+        AuditRow { number: 1 + index * 40_000, entry }
+    };
+    audit_log.complete(&Vec::from_iter((0..20).map(row))).await.unwrap();
+
+    let settings = Settings { audit_retention_days: 36, ..Settings::default() };
+    for (today, left) in [(15, 20), (25, 20), (36, 17), (43, 10)] {
+        upkeep.sweep(&Sweep::at(at(today * DAY), &settings)).await.unwrap();
+        assert_eq!(audit_log.count(&AuditFilter::default()).await, Ok(left));
+        for (since, until) in [(0, 99), (1, 99), (4, 16), (5, 10), (11, 12), (30, 99)] {
+            let days = AuditFilter {
+                since: Some(at(since * DAY)),
+                until: Some(at(until * DAY)),
+                ..AuditFilter::default()
+            };
+            let rows = audit_log.entries(&days, 99).await.unwrap();
+            let calls = rows.iter().map(|row| Usage::of(row.entry.action.clone(), &row.entry));
+            assert_eq!(audit_log.usage(&days, UsageGroup::Tool).await, Ok(Usage::merge(calls)));
+
+            // No sum is kept for an actor, so this is counted row by row.
+            let by_row = AuditFilter { actor: Some("cli".into()), ..days.clone() };
+            assert_eq!(audit_log.tallies(&days).await, audit_log.tallies(&by_row).await);
+        }
+    }
 }
 
 /// Large and small appends race, so that a later number is often committed first.

@@ -129,6 +129,7 @@ macro_rules! store_contracts {
                 retries_are_admitted_as_launches_are, lists_filter_count_and_page;
             audit: entries_are_filtered_newest_first, a_row_is_completed_in_its_place,
                 calls_are_summed_by_each_group, reads_are_swept_before_the_rest,
+                sums_agree_with_the_rows_through_every_sweep,
                 a_reader_who_follows_the_log_misses_no_row, one_of_twenty_replicas_leases_a_webhook;
             rules: twenty_calls_ask_once_and_one_claims_the_approval,
                 racing_calls_do_not_pass_the_cap_on_waiting_approvals,

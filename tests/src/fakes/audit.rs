@@ -7,7 +7,7 @@ use postern_application::{
     ports::{AuditLog, WebhookStore},
 };
 use postern_domain::{
-    audit::{AuditEntry, AuditFilter, AuditRow, AuditTally, Outcome},
+    audit::{AuditEntry, AuditFilter, AuditRow, AuditSpan, AuditTally, Outcome},
     text::contains,
     usage::{Usage, UsageGroup},
     webhooks::Cursor,
@@ -29,9 +29,11 @@ impl AuditLog for MemoryStore {
     }
 
     async fn complete(&self, rows: &[AuditRow]) -> Result<()> {
-        for stored in &mut self.audit_state()?.audit {
-            if let Some(row) = rows.iter().find(|row| row.number == stored.number) {
-                *stored = row.clone();
+        let log = &mut self.audit_state()?.audit;
+        for row in rows {
+            match log.binary_search_by_key(&row.number, |stored| stored.number) {
+                Ok(place) => log[place] = row.clone(),
+                Err(place) => log.insert(place, row.clone()),
             }
         }
         Ok(())
@@ -44,6 +46,15 @@ impl AuditLog for MemoryStore {
 
     async fn count(&self, filter: &AuditFilter) -> Result<u64> {
         Ok(self.matching(filter)?.len() as u64)
+    }
+
+    async fn span(&self, filter: &AuditFilter, limit: u64) -> Result<Option<AuditSpan>> {
+        let newest = self.entries(filter, limit as usize).await?;
+        Ok(newest.iter().map(|row| row.entry.at).min().map(|oldest_at| AuditSpan {
+            numbers: newest[newest.len() - 1].number..=newest[0].number,
+            oldest_at,
+            count: newest.len() as u64,
+        }))
     }
 
     async fn tallies(&self, filter: &AuditFilter) -> Result<Vec<AuditTally>> {
@@ -61,7 +72,7 @@ impl AuditLog for MemoryStore {
     }
 
     async fn usage(&self, filter: &AuditFilter, group: UsageGroup) -> Result<Vec<Usage>> {
-        let mut groups: BTreeMap<String, Usage> = BTreeMap::new();
+        let mut calls = Vec::new();
         let rows = self.matching(filter)?;
         for AuditRow { entry, .. } in rows.iter().filter(|row| row.entry.integration.is_some()) {
             let period = entry.at.duration_trunc(AuditTally::PERIOD).unwrap();
@@ -71,12 +82,9 @@ impl AuditLog for MemoryStore {
                 UsageGroup::Person => entry.actor.clone(),
                 UsageGroup::App => entry.app().unwrap_or_default().into(),
             };
-            let usage = Usage::of(key.clone(), entry);
-            groups.entry(key).and_modify(|sum| sum.add(&usage)).or_insert(usage);
+            calls.push(Usage::of(key, entry));
         }
-        let mut all = Vec::from_iter(groups.into_values());
-        Usage::sort(&mut all);
-        Ok(all)
+        Ok(Usage::merge(calls))
     }
 
     async fn rows_after(
@@ -134,6 +142,7 @@ impl MemoryStore {
                 && (filter.outcomes.is_empty() || filter.outcomes.contains(&entry.outcome()))
                 && filter.since.is_none_or(|since| since <= entry.at)
                 && filter.until.is_none_or(|until| entry.at < until)
+                && filter.numbers.as_ref().is_none_or(|numbers| numbers.contains(number))
                 && filter.before.is_none_or(|before| *number < before)
         };
         Ok(self.state()?.audit.iter().filter(|row| is_wanted(row)).cloned().collect())

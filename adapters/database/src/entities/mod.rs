@@ -8,6 +8,8 @@ pub(crate) mod api_tokens;
 pub(crate) mod approvals;
 pub(crate) mod attempts;
 pub(crate) mod audit;
+pub(crate) mod audit_blocks;
+pub(crate) mod audit_sums;
 pub(crate) mod catalog;
 pub(crate) mod clients;
 pub(crate) mod codes;
