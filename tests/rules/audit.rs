@@ -3,9 +3,14 @@
 use std::net::Ipv4Addr;
 
 use postern_application::ports::AuditLog;
-use postern_domain::{access::Visit, audit::AuditFilter, secret::Secret};
+use postern_domain::{
+    access::{Admin, Visit},
+    audit::{AuditEntry, AuditFilter},
+    secret::Secret,
+};
 use postern_tests::{
     fakes::Behaviour,
+    sample::at,
     world::{ADA, World},
 };
 use serde_json::json;
@@ -88,4 +93,20 @@ async fn a_failed_sign_in_names_a_user_but_nothing_else_that_was_typed() {
     let rows = world.audit_rows("user.sign-in").await;
     let seen = Vec::from_iter(rows.iter().map(|row| (row.actor.as_str(), row.status)));
     assert_eq!(seen, [(ADA, 200), (ADA, 401), ("unknown", 401)]);
+}
+
+#[tokio::test]
+async fn a_page_looks_through_only_the_newest_entries_of_its_days() {
+    let world = World::new().await;
+    let oldest = AuditEntry::new(None, "rare", at(-10));
+    let usual = AuditEntry::new(None, "usual", at(5));
+    world.store.append(&[&oldest]).await.unwrap();
+    world.store.append(&vec![&usual; AuditFilter::WINDOW as usize]).await.unwrap();
+
+    for (until, found, ends_at) in [(None, 0, Some(at(5))), (Some(at(0)), 1, None)] {
+        let rare = AuditFilter { action: Some("rare".into()), until, ..AuditFilter::default() };
+        let window = world.cases.audit.window(&Admin::CONSOLE, rare).await.unwrap();
+        assert_eq!(window.ends_at, ends_at);
+        assert_eq!(world.store.count(&window.filter).await, Ok(found));
+    }
 }

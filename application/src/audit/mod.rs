@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use postern_domain::{
     Timestamp, access::Author, audit::AuditEntry, audit_floods::Floods, runs::Run,
 };
+pub use reading::Window;
 use writer::{PendingRow, Writer};
 
 use crate::{

@@ -23,7 +23,32 @@ struct Remaining {
     limit: usize,
 }
 
+/// A filter that is answered quickly, however long the log is.
+pub struct Window {
+    pub filter: AuditFilter,
+    /// The time of the oldest entry that it covers, if it may leave older ones out.
+    pub ends_at: Option<Timestamp>,
+}
+
 impl Audit {
+    /// Narrows a filter to the newest [`AuditFilter::WINDOW`] entries of its actor and its days.
+    pub async fn window(&self, _: &Admin, filter: AuditFilter) -> Result<Window> {
+        self.narrow(filter).await
+    }
+
+    pub async fn own_window(&self, person: &Person, filter: AuditFilter) -> Result<Window> {
+        self.narrow(own(person, &filter)).await
+    }
+
+    async fn narrow(&self, mut filter: AuditFilter) -> Result<Window> {
+        let span = self.log.span(&filter.indexed(), AuditFilter::WINDOW).await?;
+        let full = span.as_ref().filter(|span| span.count == AuditFilter::WINDOW);
+        let ends_at = full.map(|span| span.oldest_at);
+        // No entry has the number 0.
+        filter.numbers = Some(span.map_or(0..=0, |span| span.numbers));
+        Ok(Window { filter, ends_at })
+    }
+
     pub async fn entries(
         &self,
         _: &Admin,

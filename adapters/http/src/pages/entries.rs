@@ -1,6 +1,7 @@
 //! What the audit log and a person's activity share: the filters, and how a row reads.
 
 use chrono::NaiveDate;
+use postern_application::{Result, audit::Window};
 use postern_domain::{
     audit::{AuditEntry, AuditFilter, Outcome},
     id::RunId,
@@ -43,6 +44,22 @@ pub(super) fn filter_of(screen: &Screen) -> Result<AuditFilter, PageError> {
         before: query.before,
         ..AuditFilter::default()
     })
+}
+
+/// The filter as `narrow` leaves it, unless the URL asks for the whole log.
+pub(super) async fn window_of(
+    screen: &Screen,
+    filter: AuditFilter,
+    narrow: impl AsyncFnOnce(AuditFilter) -> Result<Window>,
+) -> Result<Window> {
+    if screen.here.get("all") == "true" {
+        return Ok(Window { filter, ends_at: None });
+    }
+    narrow(filter).await
+}
+
+pub(super) fn window_size() -> String {
+    grouped(AuditFilter::WINDOW)
 }
 
 pub(super) fn outcome(entry: &AuditEntry) -> Tag {

@@ -3,8 +3,8 @@
 use actix_web::{HttpResponse, http::header::ContentDisposition, web::Data};
 use askama::Template;
 use bytes::Bytes;
-use futures::TryStreamExt;
-use postern_application::audit::Audit;
+use futures::{TryStreamExt, try_join};
+use postern_application::audit::{Audit, Window};
 use postern_domain::{
     Timestamp,
     audit::{AuditFilter, AuditRow, AuditTally},
@@ -31,6 +31,8 @@ struct AuditPage {
     screen: Screen,
     days: Vec<AuditTally>,
     log: List<AuditRow>,
+    ends_at: Option<Timestamp>,
+    is_chart_whole: bool,
 }
 
 impl AuditPage {
@@ -48,15 +50,22 @@ impl AuditPage {
 }
 
 async fn list(AdminSession { admin, screen }: AdminSession, audit: Data<Audit>) -> PageResult {
-    let filter = entries::filter_of(&screen)?;
-    let days = audit.tallies(&admin, &filter, &chart_days(&screen, &filter, audit.now())).await?;
-    let total = audit.count(&admin, &filter).await?;
+    let asked = entries::filter_of(&screen)?;
+    let narrow = async |filter| audit.window(&admin, filter).await;
+    let Window { filter, ends_at } = entries::window_of(&screen, asked.clone(), narrow).await?;
+
+    let unpaged = AuditFilter { before: None, ..asked };
+    let is_chart_whole = unpaged.is_only_times();
+    let charted = if is_chart_whole { &unpaged } else { &filter };
+    let starts = chart_days(&screen, &filter, audit.now());
+    let (days, total) =
+        try_join!(audit.tallies(&admin, charted, &starts), audit.count(&admin, &filter))?;
     let log = List::fetch(&screen.here, total, async |paging| {
         let filter = AuditFilter { skip: paging.offset, ..filter };
         audit.entries(&admin, &filter, paging.limit as usize).await
     });
     let log = log.await?.anchored(|row| row.number);
-    page(&AuditPage { screen, days, log })
+    page(&AuditPage { screen, days, log, ends_at, is_chart_whole })
 }
 
 /// The start of each of the reader's days in the chart, which ends today or where the filter does.

@@ -3,8 +3,13 @@
 use actix_web::web::Data;
 use askama::Template;
 use chrono::NaiveDate;
-use postern_application::{audit::Audit, settings::LiveSettings};
+use futures::{future::try_join_all, try_join};
+use postern_application::{
+    audit::{Audit, Window},
+    settings::LiveSettings,
+};
 use postern_domain::{
+    Timestamp,
     audit::AuditFilter,
     usage::{Usage, UsageGroup},
 };
@@ -49,6 +54,7 @@ struct UsagePage {
     /// Whether it lists all of one group.
     is_one_group: bool,
     records_reads: bool,
+    ends_at: Option<Timestamp>,
 }
 
 struct Day {
@@ -93,18 +99,28 @@ async fn show(
     let count = screen.here.parse::<Query>()?.days.unwrap_or(USUAL_DAYS).clamp(1, MAX_DAYS);
     let starts = screen.zone.starts_of_days(screen.zone.day(&audit.now()), count);
     let filter = AuditFilter { since: starts.first().copied(), ..entries::filter_of(&screen)? };
+    let Window { filter, ends_at } = if filter.is_only_times() {
+        Window { filter, ends_at: None }
+    } else {
+        entries::window_of(&screen, filter, async |filter| audit.window(&admin, filter).await)
+            .await?
+    };
+
+    let asked = GROUPINGS.into_iter().find(|grouping| grouping.by == screen.here.get("by"));
+    let groupings = asked.map_or(GROUPINGS.to_vec(), |grouping| vec![grouping]);
+    let by_group = groupings.iter().map(|grouping| audit.usage(&admin, &filter, grouping.group));
+    let (by_day, by_group) =
+        try_join!(audit.daily_usage(&admin, &filter, &starts), try_join_all(by_group))?;
 
     let mut days = Vec::new();
     let mut total = Usage::default();
-    for (start, usage) in starts.iter().zip(audit.daily_usage(&admin, &filter, &starts).await?) {
+    for (start, usage) in starts.iter().zip(by_day) {
         total.add(&usage);
         days.push(Day { date: screen.zone.day(start), usage });
     }
 
-    let asked = GROUPINGS.into_iter().find(|grouping| grouping.by == screen.here.get("by"));
     let mut sections = Vec::new();
-    for grouping in asked.map_or(GROUPINGS.to_vec(), |grouping| vec![grouping]) {
-        let all = audit.usage(&admin, &filter, grouping.group).await?;
+    for (grouping, all) in groupings.into_iter().zip(by_group) {
         let most_calls = all.first().map_or(0, |busiest| busiest.calls);
         let mut list = List::of(&screen.here, all);
         if asked.is_none() {
@@ -113,5 +129,13 @@ async fn show(
         sections.push(Section { grouping, list, most_calls });
     }
     let records_reads = settings.get().await?.records_reads;
-    page(&UsagePage { screen, days, total, sections, is_one_group: asked.is_some(), records_reads })
+    page(&UsagePage {
+        screen,
+        days,
+        total,
+        sections,
+        is_one_group: asked.is_some(),
+        records_reads,
+        ends_at,
+    })
 }

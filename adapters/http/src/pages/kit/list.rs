@@ -27,6 +27,10 @@ impl<T> List<T> {
         read: impl AsyncFnOnce(Paging) -> Result<Vec<T>, E>,
     ) -> Result<Self, PageError> {
         let offset = offset_within(here, total);
+        // A search that has found nothing would go through every row again.
+        if total == 0 {
+            return Ok(Self::of(here, Vec::new()));
+        }
         let rows = read(Paging { limit: PAGE_SIZE, offset }).await.map_err(Into::into)?;
         Ok(Self { rows, total, offset, here: here.clone() })
     }
