@@ -1,4 +1,4 @@
-//! Reading a request's body, within a size and a time.
+//! Reading a request's body, within a size, a time and the budget for all bodies.
 
 use std::time::Duration;
 
@@ -8,16 +8,24 @@ use actix_web::{
     web::Payload,
 };
 use bytes::Bytes;
-use postern_domain::limits::REQUEST_BODY_BYTES;
+use futures::StreamExt;
+use postern_application::capacity::{Capacity, Lease};
+use postern_domain::{
+    capacity::{Overload, SMALL_BODY_BYTES},
+    limits::{ANONYMOUS_BODY_BYTES, REQUEST_BODY_BYTES, network},
+};
 
-use crate::error::ApiError;
+use crate::{
+    error::ApiError,
+    extract::{client_address, shared},
+};
 
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const FORM: &str = "application/x-www-form-urlencoded";
 
 const READ_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// Reads a body of `media_type`, up to the usual limit.
+/// Reads a body of `media_type` from a sender whose credential has been checked.
 pub(crate) async fn read(
     request: &HttpRequest,
     payload: Payload,
@@ -26,8 +34,22 @@ pub(crate) async fn read(
     read_within(REQUEST_BODY_BYTES, request, payload, media_type).await
 }
 
+/// Reads a body of `media_type` from a sender who may be anyone.
+pub(crate) async fn read_anonymous(
+    request: &HttpRequest,
+    payload: Payload,
+    media_type: &str,
+) -> Result<Bytes, ApiError> {
+    read_within(ANONYMOUS_BODY_BYTES, request, payload, media_type).await
+}
+
+/// Whether the body might be more than an anonymous sender is allowed.
+pub(crate) fn may_be_large(request: &HttpRequest) -> bool {
+    request.get_header::<ContentLength>().is_none_or(|length| length > ANONYMOUS_BODY_BYTES)
+}
+
 /// Reads a body of `media_type`, up to `limit` bytes.
-pub(crate) async fn read_within(
+async fn read_within(
     limit: usize,
     request: &HttpRequest,
     payload: Payload,
@@ -47,19 +69,55 @@ pub(crate) async fn read_any(
     payload: Payload,
 ) -> Result<Bytes, ApiError> {
     if request.get_header::<ContentLength>().is_some_and(|length| length > limit) {
-        return Err(too_large());
+        return Err(too_large(limit));
     }
-    let reading = payload.to_bytes_limited(limit);
-    let Ok(within_limit) = tokio::time::timeout(READ_TIMEOUT, reading).await else {
+    let reading = tokio::time::timeout(READ_TIMEOUT, collect(limit, request, payload));
+    reading.await.unwrap_or_else(|_| {
         let message = "Send the request body within 20 seconds.";
-        return Err(invalid_request(StatusCode::REQUEST_TIMEOUT, message));
-    };
-    let Ok(body) = within_limit else { return Err(too_large()) };
-    body.map_err(|_| invalid_request(StatusCode::BAD_REQUEST, "The request body was cut short."))
+        Err(invalid_request(StatusCode::REQUEST_TIMEOUT, message))
+    })
 }
 
-fn too_large() -> ApiError {
-    invalid_request(StatusCode::PAYLOAD_TOO_LARGE, "The request body is over the limit of 4 MiB.")
+/// Bytes count against the budget as they come, so that it cannot be taken by announcing them.
+async fn collect(
+    limit: usize,
+    request: &HttpRequest,
+    mut payload: Payload,
+) -> Result<Bytes, ApiError> {
+    let mut body = Vec::new();
+    let mut lease: Option<Lease> = None;
+    while let Some(chunk) = payload.next().await {
+        let cut_short =
+            |_| invalid_request(StatusCode::BAD_REQUEST, "The request body was cut short.");
+        let chunk = chunk.map_err(cut_short)?;
+        let length = body.len() + chunk.len();
+        if length > limit {
+            return Err(too_large(limit));
+        }
+        match &mut lease {
+            Some(lease) => lease.try_grow(chunk.len()).then_some(()).ok_or(Overload::Bytes)?,
+            None if length > SMALL_BODY_BYTES => lease = Some(take_room(request, length)?),
+            None => {}
+        }
+        body.extend_from_slice(&chunk);
+    }
+    // What is made of the body lives as long as the request.
+    if let Some(lease) = lease {
+        request.extensions_mut().insert(lease);
+    }
+    Ok(body.into())
+}
+
+fn take_room(request: &HttpRequest, bytes: usize) -> Result<Lease, ApiError> {
+    let sender = network(client_address(request)?).to_string();
+    let budget = &shared::<Capacity>(request)?.request_bytes;
+    Ok(budget.try_take(&sender, bytes).ok_or(Overload::Bytes)?)
+}
+
+fn too_large(limit: usize) -> ApiError {
+    let limit = if limit == ANONYMOUS_BODY_BYTES { "64 KiB without a credential" } else { "4 MiB" };
+    let message = format!("The request body is over the limit of {limit}.");
+    invalid_request(StatusCode::PAYLOAD_TOO_LARGE, &message)
 }
 
 fn invalid_request(status: StatusCode, message: &str) -> ApiError {

@@ -5,6 +5,7 @@ use postern_application::{Error, Fault};
 use postern_domain::{
     audit::ErrorStatus,
     calls::CallError,
+    capacity::Overload,
     forms::Stale,
     limits::Throttled,
     oauth::{ErrorCode, OAuthError},
@@ -19,13 +20,22 @@ pub(crate) struct ApiError {
     pub code: &'static str,
     pub message: String,
     pub retry_after: Option<u64>,
+    /// The response carries it to the metrics.
+    pub overload: Option<Overload>,
     /// Further members of the JSON.
     details: Vec<(&'static str, String)>,
 }
 
 impl ApiError {
     pub fn new(status: StatusCode, code: &'static str, message: impl ToString) -> Self {
-        Self { status, code, message: message.to_string(), retry_after: None, details: Vec::new() }
+        Self {
+            status,
+            code,
+            message: message.to_string(),
+            retry_after: None,
+            overload: None,
+            details: Vec::new(),
+        }
     }
 
     fn server_error() -> Self {
@@ -39,6 +49,9 @@ impl ApiError {
         let mut response = HttpResponse::build(self.status);
         if let Some(seconds) = self.retry_after {
             response.insert_header(("Retry-After", seconds));
+        }
+        if let Some(overload) = self.overload {
+            response.extensions_mut().insert(overload);
         }
         if self.code == "invalid_token" {
             response.insert_header(("WWW-Authenticate", "Bearer"));
@@ -63,8 +76,22 @@ impl ResponseError for ApiError {
     }
 }
 
+impl From<Overload> for ApiError {
+    fn from(overload: Overload) -> Self {
+        let status = StatusCode::SERVICE_UNAVAILABLE;
+        Self {
+            retry_after: Some(Overload::RETRY_AFTER_SECONDS),
+            overload: Some(overload),
+            ..Self::new(status, "temporarily_unavailable", overload.message())
+        }
+    }
+}
+
 impl From<Fault> for ApiError {
     fn from(fault: Fault) -> Self {
+        if let Some(overload) = fault.overload() {
+            return overload.into();
+        }
         tracing::error!(%fault, "a request failed");
         Self::server_error()
     }
@@ -101,6 +128,8 @@ impl From<CallError> for ApiError {
             code,
             message: error.message(),
             retry_after: error.retry_after(),
+            // The gateway has counted it.
+            overload: None,
             details: error.details(),
         }
     }

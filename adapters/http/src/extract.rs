@@ -51,6 +51,7 @@ impl Admitted {
         match gate.admit(address).await {
             Ok(settings) => Ok(Self { settings, address }),
             Err(Error::Refused(throttled)) => Err(throttled.into()),
+            Err(Error::Failed(fault)) if fault.overload().is_some() => Err(fault.into()),
             Err(Error::Failed(fault)) => {
                 tracing::error!(%fault, "the settings cannot be read");
                 let status = StatusCode::SERVICE_UNAVAILABLE;

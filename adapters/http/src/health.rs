@@ -2,9 +2,13 @@
 
 use actix_web::{
     HttpResponse,
+    http::header::RETRY_AFTER,
     web::{self, Data, ServiceConfig},
 };
 use postern_application::settings::LiveSettings;
+use postern_domain::capacity::Overload;
+
+pub(crate) const PROBES: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
 
 pub(crate) fn routes(routes: &mut ServiceConfig) {
     routes
@@ -19,6 +23,8 @@ async fn ready(settings: Data<LiveSettings>) -> HttpResponse {
     let reloaded = settings.reload().await;
     match reloaded {
         Ok(_) => HttpResponse::Ok().body("ok\n"),
-        Err(_) => HttpResponse::ServiceUnavailable().body("The database cannot be read.\n"),
+        Err(_) => HttpResponse::ServiceUnavailable()
+            .insert_header((RETRY_AFTER, Overload::RETRY_AFTER_SECONDS))
+            .body("The database cannot be read.\n"),
     }
 }

@@ -5,6 +5,8 @@
 
 mod admin_api;
 mod body;
+mod capacity_metrics;
+mod connections;
 mod cors;
 mod error;
 mod extract;
@@ -13,6 +15,7 @@ mod integration_metrics;
 mod mcp;
 mod oauth;
 mod observe;
+mod paced;
 mod pages;
 mod proxy;
 mod reply;
@@ -20,7 +23,7 @@ mod rest;
 mod scim;
 mod unread;
 
-use std::{net::TcpListener, sync::Arc};
+use std::{net::TcpListener, sync::Arc, thread::available_parallelism};
 
 use actix_web::{
     App, HttpServer,
@@ -34,6 +37,7 @@ use postern_domain::{
     access::{Origins, PublicUrl},
     address::Proxies,
 };
+use tokio::sync::Semaphore;
 
 /// Where the gateway is, and who may call it from a browser.
 pub struct Site {
@@ -61,7 +65,11 @@ pub fn server(
 ) -> std::io::Result<Server> {
     let site = Data::new(site);
     let metrics = Data::from(metrics);
-    let observer = Data::new(observe::Observer::new(metrics.clone(), traces));
+    let observer =
+        Data::new(observe::Observer::new(metrics.clone(), traces, cases.capacity.clone()));
+    let bounds = cases.capacity.bounds;
+    let places = Arc::new(Semaphore::new(bounds.connections));
+    let workers = available_parallelism()?.get();
     let app = move || {
         App::new()
             .app_data(site.clone())
@@ -91,6 +99,9 @@ pub fn server(
             )
     };
     let server = HttpServer::new(app)
+        .workers(workers)
+        .max_connections((bounds.connections + bounds.refused_connections).div_ceil(workers))
+        .on_connect(move |_, connection| connections::seat(&places, connection))
         // With half-closed connections, a client that leaves would not cancel its call.
         .h1_allow_half_closed(false)
         .tcp_nodelay(true)
@@ -102,6 +113,7 @@ pub fn server(
 /// Lets a handler extract the use case that it calls.
 fn share_use_cases(app: &mut ServiceConfig, cases: &UseCases) {
     app.app_data(Data::from(cases.accounts.clone()))
+        .app_data(Data::from(cases.capacity.clone()))
         .app_data(Data::from(cases.api_tokens.clone()))
         .app_data(Data::from(cases.scim.clone()))
         .app_data(Data::from(cases.services.clone()))

@@ -98,7 +98,7 @@ async fn register(
 ) -> ApiResult {
     let settings = &admitted.settings;
     register.admit(settings, admitted.address).await?;
-    let body = body::read(&request, payload, body::JSON)
+    let body = body::read_anonymous(&request, payload, body::JSON)
         .await
         .map_err(|error| as_oauth_error(error, ErrorCode::InvalidClientMetadata))?;
     let registration = parse_registration(&body)?;
@@ -160,7 +160,7 @@ async fn revoke(
 
 /// Reads a posted form. If it names no client, the `Authorization` header may.
 async fn read_params(request: &HttpRequest, payload: Payload) -> Result<Params, ApiError> {
-    let body = body::read(request, payload, body::FORM)
+    let body = body::read_anonymous(request, payload, body::FORM)
         .await
         .map_err(|error| as_oauth_error(error, ErrorCode::InvalidRequest))?;
     let mut params = Params::parse(&body);

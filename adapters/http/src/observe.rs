@@ -1,4 +1,4 @@
-//! What surrounds every request: its id, its span and its metrics.
+//! What surrounds every request: its id, its span, its metrics and the bounds on what it takes.
 
 use std::{
     hash::{BuildHasher, RandomState},
@@ -24,16 +24,20 @@ use actix_web::{
 use postern_application::{
     Fault,
     calls::Directory,
+    capacity::Capacity,
     ports::{CallMetrics, Traces},
 };
-use postern_domain::{access::Endpoint, calls::UpstreamOutcome, catalog::Name};
+use postern_domain::{access::Endpoint, calls::UpstreamOutcome, capacity::Overload, catalog::Name};
 use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
     registry::Registry,
 };
 use tracing::{Instrument, Span};
 
-use crate::{error::ApiError, extract::header, integration_metrics::IntegrationMetrics};
+use crate::{
+    capacity_metrics::CapacityMetrics, connections, error::ApiError, extract::header,
+    integration_metrics::IntegrationMetrics, paced::paced,
+};
 
 const DURATION_BUCKETS_SECONDS: [f64; 8] = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0];
 const CATALOG_WITHIN: Duration = Duration::from_millis(500);
@@ -47,6 +51,7 @@ pub struct Metrics {
     /// Each scrape sets the integrations' gauges anew, so two must not overlap.
     registry: Mutex<Registry>,
     integrations: IntegrationMetrics,
+    capacity: CapacityMetrics,
     requests: Family<[(&'static str, String); 2], Counter>,
     durations: Family<[(&'static str, String); 1], Histogram>,
     in_flight: Gauge,
@@ -79,14 +84,19 @@ impl Default for Metrics {
             tool_calls.clone(),
         );
         let integrations = IntegrationMetrics::register(&mut registry);
+        let capacity = CapacityMetrics::register(&mut registry);
         let registry = Mutex::new(registry);
-        Self { registry, integrations, requests, durations, in_flight, tool_calls }
+        Self { registry, integrations, capacity, requests, durations, in_flight, tool_calls }
     }
 }
 
 impl CallMetrics for Metrics {
     fn count(&self, integration: &Name, outcome: UpstreamOutcome, took: Option<Duration>) {
         self.integrations.count(integration, outcome, took);
+    }
+
+    fn count_overload(&self, overload: Overload) {
+        self.capacity.count(overload);
     }
 }
 
@@ -109,12 +119,14 @@ impl Metrics {
 pub(crate) async fn metrics(
     metrics: Data<Metrics>,
     directory: Data<Directory>,
+    capacity: Data<Capacity>,
 ) -> Result<HttpResponse, ApiError> {
     // The other metrics matter most while the database is away, so a scrape never waits long for it.
     let conditions = timeout(CATALOG_WITHIN, directory.conditions()).await;
     let conditions = conditions.ok().and_then(Result::ok).unwrap_or_default();
     let registry = metrics.registry.lock().unwrap_or_else(PoisonError::into_inner);
     metrics.integrations.set_conditions(&conditions);
+    metrics.capacity.measure(&capacity);
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry)
         .map_err(|e| Fault::new("writing metrics", e))?;
@@ -143,14 +155,15 @@ impl Drop for InFlight<'_> {
 pub(crate) struct Observer {
     metrics: Data<Metrics>,
     traces: Arc<dyn Traces>,
+    capacity: Arc<Capacity>,
     /// The counter starts at random, so that two processes do not give out the same ids.
     next_id: AtomicU64,
 }
 
 impl Observer {
-    pub fn new(metrics: Data<Metrics>, traces: Arc<dyn Traces>) -> Self {
+    pub fn new(metrics: Data<Metrics>, traces: Arc<dyn Traces>, capacity: Arc<Capacity>) -> Self {
         let first_id = RandomState::new().hash_one(0);
-        Self { metrics, traces, next_id: AtomicU64::new(first_id) }
+        Self { metrics, traces, capacity, next_id: AtomicU64::new(first_id) }
     }
 
     /// The id that the caller sent, if it is safe to log, and otherwise a new one.
@@ -174,8 +187,8 @@ fn is_valid_request_id(id: &str) -> bool {
 pub(crate) async fn around(
     observer: Data<Observer>,
     request: ServiceRequest,
-    next: Next<impl MessageBody>,
-) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
+    next: Next<impl MessageBody + 'static>,
+) -> actix_web::Result<ServiceResponse> {
     let began = Instant::now();
     let id = observer.request_id(request.request());
     let span = tracing::info_span!("request", request_id = id);
@@ -184,7 +197,13 @@ pub(crate) async fn around(
     }
 
     let _in_flight = InFlight::enter(&observer.metrics.in_flight);
-    let mut response = next.call(request).instrument(span.clone()).await?;
+    let mut response = match connections::refusal(request.request()) {
+        Some(refusal) => request.into_response(refusal),
+        None => next.call(request).instrument(span.clone()).await?.map_into_boxed_body(),
+    };
+    if let Some(overload) = response.response().extensions().get::<Overload>() {
+        observer.metrics.count_overload(*overload);
+    }
 
     // Only the route's pattern is recorded: a path or a query may hold a code or someone's text.
     let route = response.request().match_pattern().unwrap_or_else(|| "other".into());
@@ -195,7 +214,7 @@ pub(crate) async fn around(
     if let Ok(id) = HeaderValue::try_from(id) {
         response.headers_mut().insert(HeaderName::from_static("x-request-id"), id);
     }
-    Ok(response)
+    Ok(response.map_body(|_, body| paced(body, &observer.capacity)))
 }
 
 fn log_response(span: &Span, route: &str, status: u16, took: Duration) {

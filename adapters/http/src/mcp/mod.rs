@@ -41,9 +41,6 @@ use crate::{
     observe::Metrics,
 };
 
-/// A stranger's body is read only to echo its id, so it gets little room.
-const STRANGERS_BODY_BYTES: usize = 64 << 10;
-
 pub(crate) fn routes(routes: &mut ServiceConfig, cases: &UseCases, metrics: &Data<Metrics>) {
     for endpoint in Endpoint::FIXED {
         let tools = Arc::new(EndpointTools::new(endpoint.clone(), cases, metrics.clone()));
@@ -174,6 +171,6 @@ fn check_origin(site: &Site, request: &HttpRequest) -> Result<(), ApiError> {
 }
 
 async fn read_strangers_id(request: &HttpRequest, payload: Payload) -> Option<Value> {
-    let body = body::read_within(STRANGERS_BODY_BYTES, request, payload, body::JSON).await.ok()?;
+    let body = body::read_anonymous(request, payload, body::JSON).await.ok()?;
     Message::parse(body).ok()?.id
 }

@@ -71,7 +71,7 @@ pub(super) async fn sign_out(
     if let Some(token) = &visitor.session_token
         && let Some(person) = visitor.person().await?
     {
-        let form = Form::read(&request, payload, token).await?;
+        let form = Form::read(&visitor, &request, payload, token).await?;
         sign_in.sign_out(&person).await?;
         let location = link_with("/login", "next", form.text("next"));
         return Ok(

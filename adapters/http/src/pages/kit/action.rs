@@ -81,7 +81,7 @@ impl Posted {
             }
             TiedTo::Browser => &visitor.browser,
         };
-        let form = Form::read(request, payload, cookie).await?;
+        let form = Form::read(&visitor, request, payload, cookie).await?;
         request.extensions_mut().insert(form.clone());
         let submission = Submission::new(cookie, &form.path, &form.body);
         Ok(Self { request: request.clone(), visitor, form, submission, pages })

@@ -10,7 +10,7 @@ use postern_domain::{
 };
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{ActionResult, Done, PageError, is_navigation};
+use super::{ActionResult, Done, PageError, Visitor, is_navigation};
 use crate::{
     Site, body,
     extract::{extractor, header, shared},
@@ -65,11 +65,16 @@ pub(super) fn csrf_token(cookie: &Secret) -> String {
 impl Form {
     /// Reads a form, if it comes from a page that Postern gave to the holder of `cookie`.
     pub async fn read(
+        visitor: &Visitor,
         request: &HttpRequest,
         payload: Payload,
         cookie: &Secret,
     ) -> Result<Self, PageError> {
-        let body = body::read(request, payload, body::FORM).await?;
+        let body = if body::may_be_large(request) && visitor.person().await?.is_some() {
+            body::read(request, payload, body::FORM).await?
+        } else {
+            body::read_anonymous(request, payload, body::FORM).await?
+        };
         let fields = serde_urlencoded::from_bytes(&body).unwrap_or_default();
         let form = Self {
             path: request.path().into(),

@@ -3,7 +3,7 @@
 use actix_web::{HttpRequest, HttpResponse, ResponseError, http::StatusCode};
 use askama::Template;
 use postern_application::forms::FormFailure;
-use postern_domain::access::Email;
+use postern_domain::{access::Email, capacity::Overload};
 
 use super::{Question, page_with, redirect, visitor};
 use crate::{error::ApiError, extract::header};
@@ -94,7 +94,7 @@ impl PageError {
         let title = match error.status.as_u16() {
             403 => "Not allowed",
             404 => "Nothing is here",
-            429 => "One moment",
+            429 | 503 => "One moment",
             500.. => "Something went wrong",
             _ => "This request cannot go on",
         };
@@ -125,6 +125,7 @@ impl FormFailure for PageError {
     fn is_in_doubt(&self) -> bool {
         let Self::Problem(problem) = self else { return false };
         problem.error.status == StatusCode::INTERNAL_SERVER_ERROR
+            || problem.error.overload == Some(Overload::Database)
     }
 }
 
