@@ -11,6 +11,7 @@ mod credentials;
 mod delivered_tree;
 mod executions;
 mod forms;
+mod fuzzed;
 mod narrowing;
 mod parsers;
 mod pipeline;

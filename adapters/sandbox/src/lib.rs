@@ -28,6 +28,7 @@ pub use bubblewrap::check_sandbox;
 pub use entrance::Entrance;
 use postern_application::ports::{Enclosed, Enclosure, NoSandbox, NotEnclosed, Sandboxes, Scratch};
 use postern_domain::{access::Departure, catalog::Name, id::UserId, network::Network};
+pub use proxy::destination_of;
 use scratch::ScratchFolder;
 
 /// Begins an HTTP client that takes the network's proxy and CAs.

@@ -121,7 +121,7 @@ impl Proxy {
         mut request: Request<Incoming>,
         granted: &Mutex<Option<Tunnel>>,
     ) -> Result<Response<Body>, DialError> {
-        let Some(destination) = destination_of(&request) else {
+        let Some(destination) = destination_of(request.method(), request.uri()) else {
             return Ok(plain(
                 StatusCode::BAD_REQUEST,
                 "Expected CONNECT, or an http:// URL.".into(),
@@ -137,10 +137,10 @@ impl Proxy {
     }
 }
 
-fn destination_of(request: &Request<Incoming>) -> Option<Destination> {
-    let uri = request.uri();
+/// Where a request to the proxy asks to go.
+pub fn destination_of(method: &Method, uri: &Uri) -> Option<Destination> {
     let port = match uri.scheme_str() {
-        None if request.method() == Method::CONNECT => uri.port_u16()?,
+        None if method == Method::CONNECT => uri.port_u16()?,
         Some("http") => uri.port_u16().unwrap_or(80),
         _ => return None,
     };

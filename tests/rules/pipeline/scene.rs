@@ -3,13 +3,13 @@
 use std::{net::TcpListener, sync::Arc};
 
 use actix_web::dev::ServerHandle;
-use postern_application::ports::{AuditLog, Traces};
+use postern_application::ports::AuditLog;
 use postern_domain::{
     access::Origins,
     audit::{AuditEntry, AuditFilter},
 };
 use postern_http::Site;
-use postern_tests::{sample, world::World};
+use postern_tests::{fakes::FakeSystem, sample, world::World};
 use serde_json::json;
 
 use super::own_source::OwnFactory;
@@ -18,16 +18,6 @@ pub struct Scene {
     pub world: World,
     pub url: String,
     server: ServerHandle,
-}
-
-struct NoTraces;
-
-impl Traces for NoTraces {
-    fn join(&self, _: &tracing::Span, _: &str) {}
-
-    fn current(&self) -> Option<String> {
-        None
-    }
 }
 
 /// A world with an integration of each kind, and with a repository for runs.
@@ -64,7 +54,7 @@ impl Scene {
             site,
             world.cases.clone(),
             Arc::default(),
-            Arc::new(NoTraces),
+            Arc::new(FakeSystem),
         );
         let server = server.unwrap();
         let handle = server.handle();
