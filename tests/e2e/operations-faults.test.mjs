@@ -202,6 +202,11 @@ test("faults under load", async (t) => {
     await load.seesService();
   });
 
+  await t.test("Temporal is frozen for 30 s, and launches are still answered", async () => {
+    await temporal.freezeDuring(() => Promise.all([sleep(30_000), load.sees({ calls: 5, refusals: 20 })]));
+    await load.seesService();
+  });
+
   const logged = (words, ...replicas) =>
     waitFor(words, () => replicas.every(({ server }) => server.stderr.includes(words)));
 

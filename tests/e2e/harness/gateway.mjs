@@ -11,6 +11,8 @@ export const GRACE = { email: "grace@example.test", password: "a moth in relay 7
 /** One `postern` installation: a data folder, an environment and a loopback port. */
 export class Gateway {
   #t;
+  /** Words that come before the server's command, such as `prlimit` and its flags. */
+  launcher = [];
 
   /** Nothing runs yet, so a test can learn `url`, add to `env` and use the CLI first. */
   static async create(t, env = {}) {
@@ -88,7 +90,8 @@ export class Gateway {
   }
 
   async serve() {
-    this.server = start(this.#t, required("POSTERN_BIN"), ["serve"], {
+    const [command, ...args] = [...this.launcher, required("POSTERN_BIN"), "serve"];
+    this.server = start(this.#t, command, args, {
       env: this.env,
       cwd: this.dir,
       log: `${this.#t.name}.${this.port}`,

@@ -22,6 +22,18 @@ async function service(t, command, args, { ready, signal = "SIGTERM", ...options
       return handle;
     },
     stop: () => program.stop(signal),
+    /** Its sockets stay open, and nothing answers on them. */
+    async freezeDuring(work) {
+      process.kill(program.pid, "SIGSTOP");
+      const children = await readFile(`/proc/${program.pid}/task/${program.pid}/children`, "utf8");
+      const pids = children.split(" ").filter(Boolean).map(Number);
+      for (const pid of pids) process.kill(pid, "SIGSTOP");
+      try {
+        return await work();
+      } finally {
+        for (const pid of [...pids, program.pid]) process.kill(pid, "SIGCONT");
+      }
+    },
   };
   return handle.start();
 }
