@@ -1,14 +1,14 @@
 // A Postern with a long audit log, and an admin to read it.
 
-import { setTimeout as sleep } from "node:timers/promises";
-
+import { waitFor } from "../../e2e/harness/lifetime.mjs";
 import { FIRST_USER } from "../harness/postern.mjs";
 import { figure, progress } from "../harness/report.mjs";
-import { DAY_MS, DAYS, insertRows, KNOWN_COLUMNS, RARE, RARE_ROWS } from "./audit-rows.mjs";
+import { DAY_MS, DAYS, insertRows, KNOWN_COLUMNS } from "./audit-rows.mjs";
 import { COMPANY } from "./set-up.mjs";
 
 const ROWS_AT_A_TIME = 50_000;
 const CATCH_UP_SECONDS = 240;
+const BLOCK_ROWS = 100_000;
 
 /** `database` is one of databases.mjs. The first of `people` is the admin. */
 export async function startWithAuditLog(t, database, rows, setUp) {
@@ -19,7 +19,7 @@ export async function startWithAuditLog(t, database, rows, setUp) {
   await fill(database, postern.database, rows);
   progress(`  storing ${figure(rows)} audit rows took ${figure((Date.now() - began) / 1000)} s`);
   await postern.start();
-  await waitUntilSummed(postern.people[0]);
+  await waitUntilSummed(database, postern.database, rows);
   return postern;
 }
 
@@ -59,15 +59,12 @@ export function callsOn(html) {
   return Number(calls.replaceAll(",", ""));
 }
 
-/** Whatever Postern derives from the log in the background must cover it before anything is timed. */
-async function waitUntilSummed(admin) {
-  const end = Date.now() + CATCH_UP_SECONDS * 1000;
-  const path = `/admin/usage?days=90&actor=${RARE.actor}`;
-  while (true) {
-    const { status, html } = await admin.read(path);
-    if (status !== 200) throw new Error(`The Usage page answered ${status}.`);
-    if (callsOn(html) === RARE_ROWS) return;
-    if (Date.now() > end) throw new Error(`The Usage page counts ${callsOn(html)} of ${RARE_ROWS} stored calls.`);
-    await sleep(1000);
-  }
+/** Postern sums the log in the background, and must have caught up before anything is timed. */
+async function waitUntilSummed(database, place, rows) {
+  const began = Date.now();
+  // Only the last block, and the one that the last hour may reach into, are left unsummed.
+  const wanted = Math.floor(rows / BLOCK_ROWS) - 1;
+  const summed = async () => (await database.query(place, "SELECT id FROM audit_blocks")).length;
+  await waitFor("the log to be summed", async () => (await summed()) >= wanted, CATCH_UP_SECONDS * 1000);
+  progress(`  summing them took ${figure((Date.now() - began) / 1000)} s`);
 }

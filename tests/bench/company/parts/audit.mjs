@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { figure, percentile, progress } from "../../harness/report.mjs";
 import { startWithAuditLog } from "../audit-log.mjs";
 import { auditViews, readView, usageViews } from "../audit-pages.mjs";
-import { DAY_MS, DAYS } from "../audit-rows.mjs";
+import { DAY_MS, DAYS, RARE, RARE_ROWS } from "../audit-rows.mjs";
 import { POSTGRES, SQLITE } from "../databases.mjs";
 import { millis, reasonOf, report } from "../figures.mjs";
 import { counted, reportOutcomes } from "../outcomes.mjs";
@@ -33,7 +33,22 @@ async function longLog(t, database, rows) {
   const size = `${figure(rows)} rows on ${database.title}`;
   await timeViews(`${size}, audit page`, auditViews(), postern, database);
   await timeViews(`${size}, Usage page`, usageViews(rows), postern, database);
+  await timeWholeSearch(size, postern);
   await timePruning(t, size, postern, database);
+}
+
+/** The views above look through only the newest rows of their person and days. This one reads all. */
+async function timeWholeSearch(size, postern) {
+  const began = performance.now();
+  const { html } = await postern.people[0].read(`/admin/audit?q=${RARE.target}&all=true`);
+  const took = performance.now() - began;
+  assert.ok(html.includes(`${RARE_ROWS} entries`), "The search of the whole log missed rows.");
+  report({
+    what: `${size}, audit page: a text, with "Go through the whole log"`,
+    aim: `under ${millis(PAGE_AIM_MS)}`,
+    measured: millis(took),
+    met: took < PAGE_AIM_MS,
+  });
 }
 
 /** Ends the process and its queries at once, however long those would still take. */
