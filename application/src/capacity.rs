@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
+use async_lock::{Semaphore, SemaphoreGuard};
 use futures::channel::oneshot;
-use postern_domain::capacity::{Bounds, Shares};
+use postern_domain::capacity::{Bounds, MAX_QUEUED_SIGN_INS, Overload, SIGN_INS_AT_ONCE, Shares};
 
 use crate::snapshot::locked;
 
@@ -21,6 +22,8 @@ pub struct Capacity {
     pub request_bytes: Budget,
     /// By the upstream's host.
     pub reply_bytes: Budget,
+    sign_in_queue: Semaphore,
+    sign_in_turns: Semaphore,
 }
 
 impl Capacity {
@@ -31,7 +34,15 @@ impl Capacity {
             sessions: Budget::new(bounds.sessions),
             request_bytes: Budget::new(bounds.request_bytes),
             reply_bytes: Budget::new(bounds.reply_bytes),
+            sign_in_queue: Semaphore::new(MAX_QUEUED_SIGN_INS),
+            sign_in_turns: Semaphore::new(SIGN_INS_AT_ONCE),
         }
+    }
+
+    /// Waits for a turn, unless too many others do.
+    pub async fn turn_to_sign_in(&self) -> Result<SemaphoreGuard<'_>, Overload> {
+        let _place = self.sign_in_queue.try_acquire().ok_or(Overload::Passwords)?;
+        Ok(self.sign_in_turns.acquire().await)
     }
 
     /// Counts a reply that is in memory already, so that no more are read than can be passed on.

@@ -13,6 +13,12 @@ pub const SMALL_BODY_BYTES: usize = 16 * 1024;
 /// Likewise for an upstream's reply, which has to wait and cannot be refused.
 pub const SMALL_REPLY_BYTES: usize = 256 * 1024;
 
+/// Password forms that are carried out at once. Their hashes take turns anyway, and a burst whose
+/// other work all began together would hold up the calls.
+pub const SIGN_INS_AT_ONCE: usize = 4;
+/// A longer queue would keep its last person waiting for more than a few seconds.
+pub const MAX_QUEUED_SIGN_INS: usize = 256;
+
 /// However many files may be open, each call and each session also takes memory.
 const MAX_CALLS: usize = 8192;
 const MAX_SESSIONS: usize = 2048;

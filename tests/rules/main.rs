@@ -4,6 +4,7 @@
 
 mod approvals;
 mod audit;
+mod capacity;
 mod catalog;
 mod choices;
 mod contracts;

@@ -11,29 +11,22 @@ use postern_application::{
     Cause, Fault, Result,
     ports::{Entropy, Passwords},
 };
-use postern_domain::{capacity::Overload, secret::Secret};
+use postern_domain::secret::Secret;
 use tokio::sync::{Semaphore, oneshot};
 
 /// Each hash takes 19 MiB, so a burst of sign-ins queues.
 const MAX_CONCURRENT_HASHES: usize = 2;
-/// A longer queue would keep its last person waiting for more than a few seconds.
-const MAX_QUEUED_HASHES: usize = 256;
 
 /// Hashes and checks passwords on threads of low priority, a few at a time.
 pub struct Argon2Passwords {
     entropy: Arc<dyn Entropy>,
     permits: Arc<Semaphore>,
-    queue: Semaphore,
 }
 
 impl Argon2Passwords {
     /// Makes a hasher that takes its salts from `entropy`.
     pub fn new(entropy: Arc<dyn Entropy>) -> Self {
-        Self {
-            entropy,
-            permits: Arc::new(Semaphore::new(MAX_CONCURRENT_HASHES)),
-            queue: Semaphore::new(MAX_QUEUED_HASHES),
-        }
+        Self { entropy, permits: Arc::new(Semaphore::new(MAX_CONCURRENT_HASHES)) }
     }
 
     /// Waits for a permit, and then does `work` on a thread of its own.
@@ -41,7 +34,6 @@ impl Argon2Passwords {
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
-        let _place = self.queue.try_acquire().map_err(|_| Overload::Passwords)?;
         let permit = self.permits.clone().acquire_owned().await.map_err(fault)?;
         let (sender, outcome) = oneshot::channel();
         let spawned = thread::Builder::new().spawn(move || {

@@ -14,6 +14,7 @@ use askama::Template;
 use futures::FutureExt;
 use postern_application::{
     Fault,
+    capacity::Capacity,
     forms::{Forms, Sent},
     oauth::Authorize,
 };
@@ -101,6 +102,10 @@ impl Posted {
     }
 
     async fn carry_out(&self, action: &Action) -> ActionResult {
+        let _turn = match action.tied_to {
+            TiedTo::Browser => Some(shared::<Capacity>(&self.request)?.turn_to_sign_in().await?),
+            TiedTo::Session => None,
+        };
         let prepared = (action.prepare)(self.request.clone()).await;
         if !self.form.is_from_page() {
             return prepared?.await;
