@@ -44,6 +44,8 @@ impl Audit {
         let span = self.log.span(&filter.indexed(), AuditFilter::WINDOW).await?;
         let full = span.as_ref().filter(|span| span.count == AuditFilter::WINDOW);
         let ends_at = full.map(|span| span.oldest_at);
+        // A clock that was wrong can put a low number among the newest, so numbers alone bound too little.
+        filter.since = ends_at.or(filter.since);
         // No entry has the number 0.
         filter.numbers = Some(span.map_or(0..=0, |span| span.numbers));
         Ok(Window { filter, ends_at })
