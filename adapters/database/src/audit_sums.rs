@@ -7,14 +7,13 @@ use std::collections::HashSet;
 
 use postern_application::Result;
 use postern_domain::{
-    Timestamp,
     audit::{AuditFilter, AuditTally},
     upkeep::Sweep,
     usage::{Usage, UsageGroup},
 };
 use sea_orm::{
-    ColumnTrait, Condition, EntityTrait, ExprTrait, FromQueryResult, IntoActiveModel, QueryFilter,
-    QueryOrder, QuerySelect, Value, sea_query::Expr,
+    ColumnTrait, EntityTrait, ExprTrait, FromQueryResult, IntoActiveModel, QueryFilter, QueryOrder,
+    QuerySelect, Value, sea_query::Expr,
 };
 
 use crate::{
@@ -102,20 +101,13 @@ impl Database {
 
     /// Deletes the sums of blocks from which the sweep has taken rows, and makes those that are missing.
     pub(crate) async fn renew_sums(&self, sweep: &Sweep) -> Result<()> {
-        use audit_blocks::Column;
-
-        let older = |column: Column, cutoff: Option<Timestamp>| {
-            column.lt(cutoff.map_or(i64::MIN, |cutoff| cutoff.timestamp_millis()))
-        };
-        let is_pruned = Condition::any()
-            .add(older(Column::OldestAt, sweep.audit))
-            .add(older(Column::OldestReadAt, sweep.reads));
-        let mut summed =
-            HashSet::<i64>::from_iter(self.blocks().await?.iter().map(|block| block.id));
-        let pruned = audit_blocks::Entity::find().filter(is_pruned).all(&self.reader).await;
-        for block in pruned.or_fault()? {
-            audit_blocks::Entity::delete_by_id(block.id).exec(&self.writer).await.or_fault()?;
-            summed.remove(&block.id);
+        let mut summed = HashSet::new();
+        for block in self.blocks().await? {
+            if is_pruned(&block, sweep) {
+                audit_blocks::Entity::delete_by_id(block.id).exec(&self.writer).await.or_fault()?;
+            } else {
+                summed.insert(block.id);
+            }
         }
 
         let mut next = self.first_block_from(0).await?;
@@ -205,6 +197,14 @@ impl Cover {
         }
         Ok(tallies)
     }
+}
+
+fn is_pruned(block: &audit_blocks::Model, sweep: &Sweep) -> bool {
+    let is_past_cutoff = |at: i64, is_read: bool| {
+        sweep.audit_cutoff(is_read).is_some_and(|cutoff| at < cutoff.timestamp_millis())
+    };
+    is_past_cutoff(block.oldest_at, false)
+        || block.oldest_read_at.is_some_and(|at| is_past_cutoff(at, true))
 }
 
 fn kind_of(group: UsageGroup) -> &'static str {
