@@ -3,7 +3,7 @@
 use actix_web::web::Data;
 use askama::Template;
 use chrono::NaiveDate;
-use futures::{future::try_join_all, try_join};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use postern_application::{
     audit::{Audit, Window},
     settings::LiveSettings,
@@ -24,6 +24,9 @@ const USUAL_DAYS: u64 = 14;
 const MAX_DAYS: u64 = 90;
 /// How many of each group the first page shows.
 const BUSIEST: usize = 10;
+/// As many as the store runs at once. More would queue behind the page's own, and be refused if those
+/// go through a long log.
+const SUMS_AT_ONCE: usize = 2;
 
 #[derive(Clone, Copy)]
 struct Grouping {
@@ -108,9 +111,13 @@ async fn show(
 
     let asked = GROUPINGS.into_iter().find(|grouping| grouping.by == screen.here.get("by"));
     let groupings = asked.map_or(GROUPINGS.to_vec(), |grouping| vec![grouping]);
-    let by_group = groupings.iter().map(|grouping| audit.usage(&admin, &filter, grouping.group));
-    let (by_day, by_group) =
-        try_join!(audit.daily_usage(&admin, &filter, &starts), try_join_all(by_group))?;
+    let mut queries = vec![audit.daily_usage(&admin, &filter, &starts).boxed_local()];
+    for grouping in &groupings {
+        queries.push(audit.usage(&admin, &filter, grouping.group).boxed_local());
+    }
+    let mut by_group: Vec<Vec<Usage>> =
+        stream::iter(queries).buffered(SUMS_AT_ONCE).try_collect().await?;
+    let by_day = by_group.remove(0);
 
     let mut days = Vec::new();
     let mut total = Usage::default();
