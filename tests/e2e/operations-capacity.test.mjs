@@ -65,7 +65,11 @@ test("connections past their share of the files are told to come back", async (t
     const socket = await dial(t, gateway, `GET ${route} HTTP/1.1\r\nhost: a\r\nconnection: close\r\n\r\n`);
     return (await socket.toArray()).join("");
   };
-  const refusal = await waitFor("a refusal", async () => (await ask("/login")).match(/^HTTP.1.1 503[^]*/));
+  // Some of the 128 are refused, where an idle connection or a question of ours had the place first.
+  const refusal = await waitFor("a refusal", async () => {
+    held.push(await dial(t, gateway, unfinished));
+    return (await ask("/login")).match(/^HTTP.1.1 503[^]*/);
+  });
   assert.match(refusal[0], /retry-after: 5\r[^]*limit on open files/);
   assert.match(await ask("/healthz"), /^HTTP.1.1 200/);
 
