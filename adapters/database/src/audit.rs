@@ -10,13 +10,13 @@ use postern_domain::{
 };
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, DbBackend, EntityTrait, ExprTrait, FromQueryResult,
-    IntoActiveModel, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
+    PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
     Value,
-    sea_query::{Expr, Func, OnConflict, Query},
+    sea_query::{Expr, Func, Query},
 };
 
 use crate::{
-    Database,
+    Database, audit_batch,
     column::{contains, from_json, from_millis, pattern_containing, searchable, to_json},
     entities::audit::{self, Column},
     fault::OrFault,
@@ -44,17 +44,16 @@ impl AuditLog for Database {
         self.appender.append(entries).await
     }
 
-    /// An upsert can give each row values of its own in one statement, which an update cannot.
     async fn complete(&self, rows: &[AuditRow]) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
         let mut replacements = Vec::new();
         for AuditRow { number, entry } in rows {
-            replacements.push(to_row(*number, entry)?.into_active_model());
+            replacements.push(to_row(*number, entry)?);
         }
-        let replace = OnConflict::column(Column::Id)
-            .update_columns([Column::Refused, Column::Entry, Column::DurationMs])
-            .to_owned();
-        let upsert = audit::Entity::insert_many(replacements).on_conflict(replace);
-        upsert.exec_without_returning(&self.writer).await.or_fault()?;
+        let upsert = audit_batch::complete(self.writer.get_database_backend(), replacements)?;
+        self.writer.execute_raw(upsert).await.or_fault()?;
         Ok(())
     }
 

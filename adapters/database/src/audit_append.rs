@@ -4,24 +4,20 @@
 //! same entries again. So an insert is never dropped, and the next one first learns how it ended.
 
 use std::{
-    fmt::Write,
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use postern_application::Result;
 use postern_domain::{audit::AuditEntry, capacity::Overload};
-use sea_orm::{
-    ActiveModelTrait, ConnectionTrait, DbBackend, DbErr, IdenStatic, IntoActiveModel, Iterable,
-    Statement,
-};
+use sea_orm::{ConnectionTrait, DbErr, Statement};
 use tokio::{task::JoinHandle, time::timeout};
 
 use crate::{
     audit::to_row,
-    audit_order::APPEND_LOCK,
+    audit_batch,
     deadline::NO_ANSWER,
-    entities::audit::{self, Column},
+    entities::audit,
     fault::OrFault,
     pool::Pool,
 };
@@ -81,7 +77,7 @@ impl Appender {
             return Ok(Vec::new());
         }
         let entries = rows.iter().map(|row| row.entry.clone()).collect();
-        let statement = insert_statement(self.pool.get_database_backend(), rows);
+        let statement = audit_batch::insert(self.pool.get_database_backend(), rows)?;
         let numbers = tokio::spawn(execute(self.pool.clone(), statement));
         let mut insert = Insert { entries, numbers };
         match self.outcome(&mut insert).await {
@@ -131,43 +127,4 @@ async fn execute(pool: Pool, insert: Statement) -> Result<Vec<i64>, DbErr> {
     // Both databases number the rows in the order given, but may return the numbers in any.
     numbers.sort_unstable();
     Ok(numbers)
-}
-
-/// It is raw SQL for the sake of the lock that `audit_order.rs` explains, and because every read pays
-/// for it.
-fn insert_statement(backend: DbBackend, rows: Vec<audit::Model>) -> Statement {
-    let columns = Vec::from_iter(Column::iter().filter(|column| !matches!(column, Column::Id)));
-    let placeholders = placeholders(rows.len(), columns.len());
-    let mut values = Vec::with_capacity(rows.len() * columns.len());
-    for row in rows {
-        let mut row = row.into_active_model();
-        values.extend(columns.iter().filter_map(|column| row.take(*column).into_value()));
-    }
-
-    let names = Vec::from_iter(columns.iter().map(Column::as_str)).join(", ");
-    let sql = match backend {
-        DbBackend::Postgres => format!(
-            "WITH turn AS MATERIALIZED \
-                (SELECT pg_advisory_xact_lock_shared(hashtextextended('{APPEND_LOCK}', 0))) \
-            INSERT INTO audit ({names}) \
-            SELECT given.* FROM turn, (VALUES {placeholders}) given RETURNING id"
-        ),
-        _ => format!("INSERT INTO audit ({names}) VALUES {placeholders} RETURNING id"),
-    };
-    Statement::from_sql_and_values(backend, sql, values)
-}
-
-/// Such as `($1,$2),($3,$4)`.
-fn placeholders(rows: usize, columns: usize) -> String {
-    let mut text = String::new();
-    for index in 0..rows * columns {
-        let before = match index % columns {
-            0 if index == 0 => "(",
-            0 => "),(",
-            _ => ",",
-        };
-        // Writing to a string cannot fail.
-        let _ = write!(text, "{before}${}", index + 1);
-    }
-    text + ")"
 }

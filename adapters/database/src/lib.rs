@@ -8,6 +8,7 @@ mod api_tokens;
 mod approvals;
 mod audit;
 mod audit_append;
+mod audit_batch;
 mod audit_order;
 mod audit_pruning;
 mod audit_sums;
