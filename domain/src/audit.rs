@@ -319,6 +319,12 @@ impl AuditFilter {
         *self == self.only_times()
     }
 
+    /// Whether a store may have to look into every entry of the log, which can take minutes.
+    pub fn is_whole_search(&self) -> bool {
+        let looked_up = Self { read: self.read, skip: self.skip, ..self.indexed() };
+        self.numbers.is_none() && *self != looked_up
+    }
+
     fn only_times(&self) -> Self {
         Self { since: self.since, until: self.until, ..Self::default() }
     }
@@ -366,6 +372,23 @@ pub fn day(text: &str) -> Result<Timestamp, &'static str> {
 mod tests {
     use super::*;
     use crate::testing::at;
+
+    #[test]
+    fn a_search_is_whole_if_neither_an_index_nor_a_window_bounds_it() {
+        let none = AuditFilter::default;
+        let text = AuditFilter { text: Some("refund".into()), ..none() };
+        let cases = [
+            (none(), false),
+            (AuditFilter { actor: Some("ada".into()), skip: 50, ..none() }, false),
+            (AuditFilter { read: Some(true), until: Some(Timestamp::default()), ..none() }, false),
+            (AuditFilter { numbers: Some(1..=9), ..text.clone() }, false),
+            (AuditFilter { outcomes: vec![Outcome::Failed], ..none() }, true),
+            (text, true),
+        ];
+        for (filter, expected) in cases {
+            assert_eq!(filter.is_whole_search(), expected, "{filter:?}");
+        }
+    }
 
     #[test]
     fn what_an_upstream_did_is_a_failure_and_no_refusal() {

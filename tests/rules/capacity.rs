@@ -1,8 +1,12 @@
 //! Waiting for room, and being refused it.
 
 use futures::{FutureExt, future::join_all, poll};
-use postern_application::capacity::Capacity;
-use postern_domain::capacity::{Bounds, MAX_QUEUED_SIGN_INS, Overload, SIGN_INS_AT_ONCE};
+use postern_application::{capacity::Capacity, ports::AuditLog};
+use postern_database::{Database, Location};
+use postern_domain::{
+    audit::AuditFilter,
+    capacity::{Bounds, MAX_QUEUED_SIGN_INS, Overload, SIGN_INS_AT_ONCE},
+};
 use postern_tests::contracts::race;
 
 fn capacity() -> Capacity {
@@ -39,5 +43,22 @@ async fn sign_ins_queue_up_to_a_bound() {
     drop(under_way);
     for turn in queued {
         assert!(turn.await.is_ok());
+    }
+}
+
+#[tokio::test]
+async fn searches_of_the_whole_log_leave_a_turn_for_other_reports() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = Database::open(&Location::Sqlite(folder.path().join("test.db"))).await.unwrap();
+    let whole = AuditFilter { text: Some("refund".into()), ..AuditFilter::default() };
+    let windowed = AuditFilter { numbers: Some(1..=9), ..whole.clone() };
+
+    // A search that has begun, and is not polled again, keeps its turn as a slow one would.
+    let mut searches = Vec::from_iter((0..4).map(|_| log.count(&whole)));
+    searches.retain_mut(|search| search.now_or_never().is_none());
+    assert_eq!(log.count(&windowed).await, Ok(0));
+
+    for total in join_all(searches).await {
+        assert_eq!(total, Ok(0));
     }
 }

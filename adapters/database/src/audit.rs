@@ -10,8 +10,7 @@ use postern_domain::{
 };
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, DbBackend, EntityTrait, ExprTrait, FromQueryResult,
-    PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
-    Value,
+    PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select, Value,
     sea_query::{Expr, Func, Query},
 };
 
@@ -60,12 +59,12 @@ impl AuditLog for Database {
     async fn entries(&self, filter: &AuditFilter, limit: usize) -> Result<Vec<AuditRow>> {
         let newest_first = self.audit_rows(filter).order_by_desc(Column::Id);
         let page = newest_first.offset(filter.skip).limit(limit as u64);
-        let rows = page.all(self.reports.turn().await?.pool).await.or_fault()?;
+        let rows = page.all(self.reports.turn_for(filter).await?.pool).await.or_fault()?;
         rows.into_iter().map(from_row).collect()
     }
 
     async fn count(&self, filter: &AuditFilter) -> Result<u64> {
-        self.audit_rows(filter).count(self.reports.turn().await?.pool).await.or_fault()
+        self.audit_rows(filter).count(self.reports.turn_for(filter).await?.pool).await.or_fault()
     }
 
     async fn span(&self, filter: &AuditFilter, limit: u64) -> Result<Option<AuditSpan>> {
@@ -161,7 +160,7 @@ impl Database {
             .expr_as(count(Outcome::Failed), "failures")
             .group_by(start_of_period())
             .into_model::<TallyRow>();
-        let rows = by_period.all(self.reports.turn().await?.pool).await.or_fault()?;
+        let rows = by_period.all(self.reports.turn_for(filter).await?.pool).await.or_fault()?;
         Ok(rows.into_iter().map(tally_from_row).collect())
     }
 

@@ -46,7 +46,7 @@ impl Database {
             .expr_as(sum(Column::DurationMs.into_expr()), "total_ms")
             .expr_as(Column::DurationMs.max(), "slowest_ms")
             .group_by(key);
-        let turn = self.reports.turn().await?;
+        let turn = self.reports.turn_for(filter).await?;
         let rows = groups.into_model::<UsageRow>().all(turn.pool).await.or_fault()?;
         Ok(rows.into_iter().map(usage_from_row).collect())
     }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use postern_application::Result;
-use postern_domain::capacity::Overload;
+use postern_domain::{audit::AuditFilter, capacity::Overload};
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
     time::timeout,
@@ -19,22 +19,39 @@ const TURN_WITHIN: Duration = Duration::from_secs(10);
 pub(crate) struct Reports {
     pub pool: Pool,
     turns: Semaphore,
+    /// Searches of the whole audit log go one at a time, so that other reports always get a turn.
+    whole_searches: Semaphore,
 }
 
 /// The right to run statements on [`Self::pool`], one at a time.
 pub(crate) struct Turn<'a> {
     pub pool: &'a Pool,
     _permit: SemaphorePermit<'a>,
+    _search_permit: Option<SemaphorePermit<'a>>,
 }
 
 impl Reports {
     pub fn new(pool: Pool) -> Self {
-        Self { pool, turns: Semaphore::new(REPORT_CONNECTIONS as usize) }
+        let turns = Semaphore::new(REPORT_CONNECTIONS as usize);
+        Self { pool, turns, whole_searches: Semaphore::new(1) }
     }
 
     pub async fn turn(&self) -> Result<Turn<'_>> {
-        let waited = timeout(TURN_WITHIN, self.turns.acquire()).await;
-        let permit = waited.map_err(|_| Overload::Reports)?.or_fault()?;
-        Ok(Turn { pool: &self.pool, _permit: permit })
+        let permit = acquire(&self.turns, TURN_WITHIN).await?;
+        Ok(Turn { pool: &self.pool, _permit: permit, _search_permit: None })
     }
+
+    /// A turn for a statement that reads the audit rows of `filter`.
+    pub async fn turn_for(&self, filter: &AuditFilter) -> Result<Turn<'_>> {
+        if !filter.is_whole_search() {
+            return self.turn().await;
+        }
+        let permit = acquire(&self.whole_searches, REPORT_DEADLINE).await?;
+        Ok(Turn { _search_permit: Some(permit), ..self.turn().await? })
+    }
+}
+
+async fn acquire(permits: &Semaphore, within: Duration) -> Result<SemaphorePermit<'_>> {
+    let waited = timeout(within, permits.acquire()).await;
+    waited.map_err(|_| Overload::Reports)?.or_fault()
 }
