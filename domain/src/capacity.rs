@@ -19,6 +19,14 @@ pub const SIGN_INS_AT_ONCE: usize = 4;
 /// A longer queue would keep its last person waiting for more than a few seconds.
 pub const MAX_QUEUED_SIGN_INS: usize = 256;
 
+/// How far a thread that hashes a password or makes a report steps back for those that serve calls.
+pub const SLOW_WORK_NICENESS: i32 = 10;
+
+/// Each hash takes 19 MiB and a whole core, and half of the cores are left to the calls.
+pub fn hashes_at_once(cores: usize) -> usize {
+    (cores / 2).clamp(1, 2)
+}
+
 /// However many files may be open, each call and each session also takes memory.
 const MAX_CALLS: usize = 8192;
 const MAX_SESSIONS: usize = 2048;
@@ -151,6 +159,13 @@ mod tests {
 
     use super::*;
     use crate::{limits::UPSTREAM_REPLY_BYTES, testing::seeded};
+
+    #[test]
+    fn hashes_leave_half_of_the_cores_free() {
+        for (cores, hashes) in [(1, 1), (2, 1), (3, 1), (4, 2), (64, 2)] {
+            assert_eq!(hashes_at_once(cores), hashes, "{cores} cores");
+        }
+    }
 
     #[test]
     fn each_holder_that_is_stuck_takes_half_of_what_is_left() {

@@ -23,7 +23,7 @@ use crate::{
     fault::OrFault,
     pool::{Pool, Transaction},
     postgres,
-    reports::{REPORT_CONNECTIONS, REPORT_DEADLINE, Reports},
+    reports::{REPORT_CONNECTIONS, REPORT_DEADLINE, Reports, yield_to_calls},
     standings::Standings,
 };
 
@@ -87,9 +87,11 @@ impl Database {
                 // SQLite does not wait for its own lock while a new file is switched to WAL, so
                 // processes take turns at opening it.
                 let _lock_file = lock_file_beside(path).await?;
-                let writer = connect_to_sqlite(path.clone(), SQLITE_WRITERS).await?;
-                let reader = connect_to_sqlite(path.clone(), SQLITE_READERS).await?;
-                let reports = connect_to_sqlite(path.clone(), REPORT_CONNECTIONS).await?;
+                let writer = connect_to_sqlite(sqlite_options(path, SQLITE_WRITERS)).await?;
+                let reader = connect_to_sqlite(sqlite_options(path, SQLITE_READERS)).await?;
+                let mut for_reports = sqlite_options(path, REPORT_CONNECTIONS);
+                for_reports.map_sqlx_sqlite_pool_opts(yield_to_calls);
+                let reports = connect_to_sqlite(for_reports).await?;
                 let reports = Pool {
                     connections: reports.connections,
                     ..reader.with_deadline(REPORT_DEADLINE)
@@ -160,7 +162,8 @@ pub(crate) async fn lock(transaction: &Transaction, subject: &str) -> Result<()>
     Ok(())
 }
 
-async fn connect_to_sqlite(path: PathBuf, connections: u32) -> Result<Pool> {
+fn sqlite_options(path: &Path, connections: u32) -> ConnectOptions {
+    let path = path.to_owned();
     // The URL only chooses the driver. The file's real name is set below.
     let mut options = pool_options("sqlite:postern", connections, SQLITE_DEADLINE);
     options.map_sqlx_sqlite_opts(move |sqlite| {
@@ -171,6 +174,10 @@ async fn connect_to_sqlite(path: PathBuf, connections: u32) -> Result<Pool> {
             .journal_mode(SqliteJournalMode::Wal)
             .busy_timeout(SQLITE_BUSY_TIMEOUT)
     });
+    options
+}
+
+async fn connect_to_sqlite(options: ConnectOptions) -> Result<Pool> {
     let connections = sea_orm::Database::connect(options).await.or_fault()?;
     let deadline = Deadline::new(SQLITE_DEADLINE, Arc::default(), connections.clone());
     Ok(Pool { connections, is_behind_pooler: false, deadline })

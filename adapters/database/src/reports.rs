@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use postern_application::Result;
 use postern_domain::{audit::AuditFilter, capacity::Overload};
+use sea_orm::sqlx::sqlite::SqlitePoolOptions;
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
     time::timeout,
@@ -54,4 +55,26 @@ impl Reports {
 async fn acquire(permits: &Semaphore, within: Duration) -> Result<SemaphorePermit<'_>> {
     let waited = timeout(within, permits.acquire()).await;
     waited.map_err(|_| Overload::Reports)?.or_fault()
+}
+
+/// SQLite runs a report in this process, on its connection's own thread. This lowers that thread's
+/// priority, as only Linux can.
+pub(crate) fn yield_to_calls(pool: SqlitePoolOptions) -> SqlitePoolOptions {
+    const STEPS_BETWEEN_CALLBACKS: i32 = 100_000;
+    // sqlx runs no other code of ours on that thread.
+    let on_progress = || {
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::setpriority_process(
+            None,
+            postern_domain::capacity::SLOW_WORK_NICENESS,
+        );
+        true
+    };
+    pool.after_connect(move |connection, _| {
+        Box::pin(async move {
+            let mut handle = connection.lock_handle().await?;
+            handle.set_progress_handler(STEPS_BETWEEN_CALLBACKS, on_progress);
+            Ok(())
+        })
+    })
 }

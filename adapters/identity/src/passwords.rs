@@ -11,11 +11,8 @@ use postern_application::{
     Cause, Fault, Result,
     ports::{Entropy, Passwords},
 };
-use postern_domain::secret::Secret;
+use postern_domain::{capacity::hashes_at_once, secret::Secret};
 use tokio::sync::{Semaphore, oneshot};
-
-/// Each hash takes 19 MiB, so a burst of sign-ins queues.
-const MAX_CONCURRENT_HASHES: usize = 2;
 
 /// Hashes and checks passwords on threads of low priority, a few at a time.
 pub struct Argon2Passwords {
@@ -26,7 +23,8 @@ pub struct Argon2Passwords {
 impl Argon2Passwords {
     /// Makes a hasher that takes its salts from `entropy`.
     pub fn new(entropy: Arc<dyn Entropy>) -> Self {
-        Self { entropy, permits: Arc::new(Semaphore::new(MAX_CONCURRENT_HASHES)) }
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        Self { entropy, permits: Arc::new(Semaphore::new(hashes_at_once(cores))) }
     }
 
     /// Waits for a permit, and then does `work` on a thread of its own.
@@ -49,12 +47,9 @@ impl Argon2Passwords {
 
 /// Lowers the priority of this thread, for good. Only Linux has one for each thread.
 fn yield_to_calls() {
+    // If it is not allowed, the hash is made all the same.
     #[cfg(target_os = "linux")]
-    {
-        const NICENESS: i32 = 10;
-        // If it is not allowed, the hash is made all the same.
-        let _ = rustix::process::nice(NICENESS);
-    }
+    let _ = rustix::process::nice(postern_domain::capacity::SLOW_WORK_NICENESS);
 }
 
 #[async_trait]
