@@ -14,12 +14,7 @@ use sea_orm::{ConnectionTrait, DbErr, Statement};
 use tokio::{task::JoinHandle, time::timeout};
 
 use crate::{
-    audit::to_row,
-    audit_batch,
-    deadline::NO_ANSWER,
-    entities::audit,
-    fault::OrFault,
-    pool::Pool,
+    audit::to_row, audit_batch, deadline::NO_ANSWER, entities::audit, fault::OrFault, pool::Pool,
 };
 
 /// After this long the connection counts as lost, or the log would be stuck after a failover.

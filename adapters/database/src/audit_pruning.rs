@@ -2,7 +2,10 @@
 
 use postern_application::Result;
 use postern_domain::{audit::AuditFilter, upkeep::Sweep};
-use sea_orm::{ColumnTrait, EntityTrait, FromQueryResult, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, DbBackend, EntityTrait, FromQueryResult, QueryFilter, QueryOrder,
+    QuerySelect,
+};
 use tokio::time::{Instant, sleep};
 
 use crate::{
@@ -12,8 +15,9 @@ use crate::{
     fault::OrFault,
 };
 
-/// SQLite has one writer, so every other write waits while this many are deleted.
 const ROWS_AT_ONCE: u64 = 250;
+/// SQLite has one writer, so every other write waits while this many are deleted.
+const SQLITE_ROWS_AT_ONCE: u64 = 25;
 /// After each batch the database is left alone for this many times as long as the batch took.
 const REST_FACTOR: u32 = 2;
 
@@ -37,9 +41,11 @@ impl Database {
 
     /// Each search goes on where the last one ended, and so passes the rows that stay only once.
     async fn prune(&self, mut old: AuditFilter) -> Result<()> {
+        let is_sqlite = self.writer.get_database_backend() == DbBackend::Sqlite;
+        let at_once = if is_sqlite { SQLITE_ROWS_AT_ONCE } else { ROWS_AT_ONCE };
         loop {
             let began = Instant::now();
-            let oldest = self.audit_rows(&old).order_by_asc(Column::At).limit(ROWS_AT_ONCE);
+            let oldest = self.audit_rows(&old).order_by_asc(Column::At).limit(at_once);
             let oldest = oldest.select_only().columns([Column::Id, Column::At]).into_model();
             let rows: Vec<OldRow> = oldest.all(self.reports.turn().await?.pool).await.or_fault()?;
             let Some(last) = rows.last() else { return Ok(()) };
