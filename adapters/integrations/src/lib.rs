@@ -9,6 +9,7 @@ mod document;
 mod mcp;
 mod openapi;
 mod personal;
+mod pools;
 mod state;
 mod supervisor;
 mod sync;

@@ -16,22 +16,17 @@ use postern_domain::{
     upstream::{Failure, Outage},
     web::{WebReply, WebRequest},
 };
-use reqwest::{Client, Method, Request, RequestBuilder, Response};
+use reqwest::{Method, Request, Response};
 use tokio::{runtime::Handle, time::timeout};
 use url::Url;
 
 use crate::{
     client::{self, read_reply},
     document,
+    pools::Pools,
 };
 
 const PROBE_WITHIN: Duration = Duration::from_secs(5);
-/// A request that is sent just as the server closes an idle connection has an unknown outcome, so
-/// Postern closes it first. Node and uvicorn wait 5 s, and load balancers, which end TLS, a minute.
-const KEEP_IDLE_PLAIN: Duration = Duration::from_secs(4);
-const KEEP_IDLE_TLS: Duration = Duration::from_secs(50);
-/// A burst of calls would otherwise leave as many files open.
-const MAX_IDLE_PER_HOST: usize = 64;
 
 tokio::task_local! {
     /// Whether the request that this task is sending has been redirected. Requests share
@@ -43,8 +38,7 @@ tokio::task_local! {
 
 /// The HTTP client that every request to an upstream goes through, and what else they all need.
 pub struct Http {
-    plain_client: Client,
-    tls_client: Client,
+    pools: Pools,
     pub(crate) capacity: Arc<Capacity>,
     pub(crate) traces: Arc<dyn Traces>,
     pub(crate) entropy: Arc<dyn Entropy>,
@@ -62,17 +56,10 @@ impl Http {
         sandboxes: Arc<dyn Sandboxes>,
         capacity: Arc<Capacity>,
     ) -> postern_application::Result<Self> {
-        let client = |keep_idle: Duration| {
-            client::builder(&network)
-                .redirect(client::follow_within_origin(take_redirect))
-                .pool_idle_timeout(keep_idle)
-                .pool_max_idle_per_host(MAX_IDLE_PER_HOST)
-                .build()
-                .map_err(|error| Fault::new("setting up HTTP", error))
-        };
+        let redirects = || client::follow_within_origin(take_redirect);
+        let pools = Pools::new(network.clone(), redirects);
         Ok(Self {
-            plain_client: client(KEEP_IDLE_PLAIN)?,
-            tls_client: client(KEEP_IDLE_TLS)?,
+            pools: pools.map_err(|error| Fault::new("setting up HTTP", error))?,
             capacity,
             traces,
             entropy,
@@ -80,10 +67,6 @@ impl Http {
             sandboxes,
             runtime: Handle::current(),
         })
-    }
-
-    fn client_for(&self, url: &Url) -> &Client {
-        if url.scheme() == "http" { &self.plain_client } else { &self.tls_client }
     }
 
     /// Sends a request, and fails if the body of its reply is over `max_bytes`.
@@ -94,7 +77,7 @@ impl Http {
         max_bytes: usize,
     ) -> Result<WebReply, Failure> {
         let follows_redirects = request.follows_redirects;
-        let request = self.prepare(request).build().map_err(|_| Failure::InvalidRequest)?;
+        let request = self.prepare(request).map_err(|_| Failure::InvalidRequest)?;
         let exchange = async {
             let response =
                 FOLLOWS_REDIRECTS.scope(follows_redirects, self.execute(request)).await?;
@@ -108,7 +91,7 @@ impl Http {
 
     /// Sends a request, and returns once the headers of its reply have come.
     pub(crate) async fn execute(&self, request: Request) -> Result<Response, Failure> {
-        let client = self.client_for(request.url());
+        let client = self.pools.client_for(request.url()).map_err(|_| Failure::InvalidRequest)?;
         let sending = async { client.execute(request).await.map_err(send_failure) };
         REDIRECTED.scope(Cell::new(false), sending).await
     }
@@ -125,9 +108,9 @@ impl Http {
         }
     }
 
-    fn prepare(&self, request: WebRequest) -> RequestBuilder {
+    fn prepare(&self, request: WebRequest) -> reqwest::Result<Request> {
         let method = request.method.parse().unwrap_or_default();
-        let mut outgoing = self.client_for(&request.url).request(method, request.url);
+        let mut outgoing = self.pools.client_for(&request.url)?.request(method, request.url);
         for (name, value) in &request.headers {
             outgoing = outgoing.header(name, value.expose());
         }
@@ -139,7 +122,7 @@ impl Http {
         } else if ["POST", "PUT", "PATCH"].contains(&request.method.as_str()) {
             outgoing = outgoing.header("content-length", 0);
         }
-        outgoing
+        outgoing.build()
     }
 }
 
