@@ -53,6 +53,10 @@ impl Background for TrackedTasks {
     fn spawn(&self, work: BoxFuture<'static, ()>) {
         self.tasks.spawn_on(work.in_current_span(), &self.runtime);
     }
+
+    fn spawn_here(&self, work: BoxFuture<'static, ()>) {
+        tokio::spawn(work.in_current_span());
+    }
 }
 
 /// Raises the soft limit on open files as far as is allowed and of use, and returns it.

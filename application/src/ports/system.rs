@@ -43,6 +43,10 @@ impl dyn Entropy {
 /// Runs work that must not stop when the request that began it does.
 pub trait Background: Send + Sync {
     fn spawn(&self, work: BoxFuture<'static, ()>);
+
+    /// Runs it on this thread, which saves waking another. A shutdown waits for the requests and not
+    /// for such work, so it must have little left to do once its request has ended.
+    fn spawn_here(&self, work: BoxFuture<'static, ()>);
 }
 
 impl dyn Background {

@@ -112,6 +112,7 @@ impl Rounds {
         state: RequestState,
         progress: Arc<dyn ClientChannel>,
     ) -> Turn {
+        let may_have_more_rounds = request.modes != ElicitationModes::NONE;
         let (first_turn, turn) = oneshot::channel();
         let (has_turn, first_round) = oneshot::channel();
         let conversation = Arc::new(Conversation {
@@ -125,11 +126,16 @@ impl Rounds {
             clock: self.clock.clone(),
         });
         let calls = self.calls.clone();
-        self.background.spawn(Box::pin(async move {
+        let work = Box::pin(async move {
             let RoundRequest { caller, toolset, call, .. } = &*conversation.request;
             let reply = calls.call(caller, toolset, call, conversation.clone()).await;
             conversation.say(Turn::Reply(reply)).await;
-        }));
+        });
+        if may_have_more_rounds {
+            self.background.spawn(work);
+        } else {
+            self.background.spawn_here(work);
+        }
 
         let turn = turn.await;
         let _ = has_turn.send(());

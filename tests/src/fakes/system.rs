@@ -85,6 +85,10 @@ impl Background for FakeSystem {
     fn spawn(&self, work: BoxFuture<'static, ()>) {
         tokio::spawn(work);
     }
+
+    fn spawn_here(&self, work: BoxFuture<'static, ()>) {
+        tokio::spawn(work);
+    }
 }
 
 /// Tests call the worker themselves.
