@@ -1,5 +1,6 @@
 // Everything that the harness starts takes a test's context and ends with that test.
 
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
 import net from "node:net";
@@ -10,7 +11,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 /** Bounds a hang. It is generous, so that a busy machine never decides a result. */
 export const PATIENCE_MS = 60_000;
 
+/** The blocks end below 32768, where Linux begins to hand out ports. */
+const FIRST_PORT = 20_000;
+const BLOCK_PORTS = 50;
+const BLOCKS = 250;
+const MOST_PORT_TRIES = 1000;
+
 const stacks = new WeakMap();
+const unusedPorts = [];
 
 /** Like `t.after`, but last in, first out: a gateway must stop before its database is dropped. */
 export function defer(t, cleanUp) {
@@ -53,13 +61,42 @@ export async function listen(t, server) {
   return server.address().port;
 }
 
-/** A port for a program that must be told its port before it starts. */
+/**
+ * A port for a program that must be told its port before it starts.
+ *
+ * Nothing else may take it meanwhile. So it lies below those that the kernel hands out, in a block
+ * that this process has claimed from the other test files by listening on the block's first port.
+ */
 export async function freePort() {
+  for (let tries = 0; tries < MOST_PORT_TRIES; tries++) {
+    if (unusedPorts.length === 0) await claimBlock();
+    const port = unusedPorts.pop();
+    const probe = port && (await tryListen(port));
+    if (probe) {
+      await once(probe.close(), "close");
+      return port;
+    }
+  }
+  throw new Error(`No port from ${FIRST_PORT} on is free`);
+}
+
+async function claimBlock() {
+  const first = FIRST_PORT + randomInt(BLOCKS) * BLOCK_PORTS;
+  const claim = await tryListen(first);
+  if (!claim) return;
+  claim.unref();
+  for (let offset = 1; offset < BLOCK_PORTS; offset++) unusedPorts.push(first + offset);
+}
+
+/** A server on this port, or nothing if the port is taken. */
+async function tryListen(port) {
   const server = net.createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
+  try {
+    await once(server.listen(port, "127.0.0.1"), "listening");
+    return server;
+  } catch (error) {
+    if (error.code !== "EADDRINUSE") throw error;
+  }
 }
 
 /** Polls until `probe` gives something truthy, and returns that. An exception is not retried. */
