@@ -77,7 +77,7 @@ export class Gateway {
     const wanted = {
       "mcp.enabled": true,
       "mcp.writeToolsEnabled": true,
-      // Every test registers from one address, and all share one Redis.
+      // Every client of a test registers from one address.
       "oauth.registrationsPerMinute": 0,
       ...settings,
     };

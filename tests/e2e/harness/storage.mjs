@@ -2,8 +2,9 @@ import { randomBytes } from "node:crypto";
 
 import { defer } from "./lifetime.mjs";
 import { required, run } from "./program.mjs";
+import { startRedis } from "./services.mjs";
 
-/** A gateway's environment for an empty PostgreSQL database of its own, with Redis. */
+/** A gateway's environment for an empty PostgreSQL database and a Redis, both its own. */
 export async function postgresWithRedis(t) {
   const server = required("TEST_DATABASE_URL");
   const name = `e2e_${randomBytes(8).toString("hex")}`;
@@ -13,7 +14,10 @@ export async function postgresWithRedis(t) {
 
   const database = new URL(server);
   database.pathname = `/${name}`;
-  return { DATABASE_URL: database.href, REDIS_URL: required("TEST_REDIS_URL") };
+  // Limits are counted by address and by email, which all tests have in common.
+  const password = randomBytes(12).toString("hex");
+  const redis = await startRedis(t, ["--save", "", "--requirepass", password]);
+  return { DATABASE_URL: database.href, REDIS_URL: `redis://:${password}@127.0.0.1:${redis.port}` };
 }
 
 /** Each way to store things, as a function from a test to a gateway's environment. */
