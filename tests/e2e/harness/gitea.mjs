@@ -6,7 +6,7 @@ import { chown, writeFile } from "node:fs/promises";
 import { userInfo } from "node:os";
 import path from "node:path";
 
-import { freePort, PATIENCE_MS, tempDir } from "./lifetime.mjs";
+import { defer, freePort, PATIENCE_MS, tempDir } from "./lifetime.mjs";
 import { onPath, run, start } from "./program.mjs";
 import { README } from "./runs.mjs";
 
@@ -24,6 +24,8 @@ export async function startGitea(t) {
   const options = { uid, gid, cwd: dir, env: { HOME: dir, USER: username, GITEA_WORK_DIR: dir } };
   const log = `gitea.${port}`;
   const server = start(t, program, ["web", "--config", config], { ...options, log });
+  // Its orderly stop can hang, and its data is thrown away.
+  defer(t, () => server.stop("SIGKILL"));
   const gitea = new Gitea(port);
   await server.until("Gitea", async () => {
     const response = await fetch(`${gitea.url}/api/healthz`).catch(() => undefined);
